@@ -1,0 +1,193 @@
+"""Calls, notifications and the host's own requests, over a child's pipes."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
+
+import exeunt
+from exeunt.rpc._errors import ProtocolError, RpcError
+from exeunt.rpc._frames import EDGE, MAX_FRAME, BadFrame
+from exeunt.rpc._pipes import Pipes
+
+T = TypeVar("T")
+Handler = Callable[[Any], Awaitable[Any]]
+
+_MAX_REQUESTS = 1024  # of the host's, being handled at once
+_MAX_LOGGED = 10
+_log = logging.getLogger("exeunt.rpc")
+
+
+class Connection:
+    """JSON-RPC with a child that was spawned with `stdin=PIPE` and `stdout=PIPE`.
+
+    It reads from now until the child ends, so it needs no closing of its own.
+
+    Args:
+        on_notification: Called with the method and params of each notification, in order.
+            Nothing is queued, so without it notifications are dropped.
+        handlers: An async function of the params for each method that the host may call.
+            Any other request is answered with `methodNotFound`.
+        on_bad_frame: Called for each line that is skipped. By default the first ten are logged.
+        max_frame: The longest line to accept or send, in bytes.
+    """
+
+    def __init__(
+        self,
+        child: exeunt.Child,
+        *,
+        on_notification: Callable[[str, Any], None] | None = None,
+        handlers: Mapping[str, Handler] | None = None,
+        on_bad_frame: Callable[[BadFrame], None] | None = None,
+        max_frame: int = MAX_FRAME,
+    ) -> None:
+        self.child = child
+        self.bad_frames = 0
+        """How many lines have been skipped."""
+        self._on_notification = on_notification
+        self._handlers = handlers or {}
+        self._on_bad_frame = on_bad_frame or self._log_bad_frame
+        self._max_frame = max_frame
+        self._loop = asyncio.get_running_loop()
+        self._last_id = 0
+        self._calls: dict[int, asyncio.Future[Any]] = {}
+        self._serving: set[asyncio.Task[None]] = set()
+        self._pipes = Pipes(child, max_frame, self._receive)
+        self._pipes.closed.add_done_callback(self._fail_waiters)
+
+    async def call(self, method: str, params: Any = None) -> Any:
+        """Send a request and return its result. Bound the wait with `asyncio.timeout`.
+
+        Raises:
+            RpcError: The host answered with an error.
+            HostExited: The host ended without answering.
+            ProtocolError: The answer was unreadable or over the limit.
+        """
+        self._last_id = id = self._last_id + 1
+        message = {"jsonrpc": "2.0", "id": id, "method": method}
+        if params is not None:
+            message["params"] = params
+        if self._pipes.must_wait():
+            await self._pipes.wait_for_room()
+        # A lone call has nothing to share a write with, so it need not wait for the loop.
+        self._pipes.write(self._pipes.encode(message), now=not self._calls)
+        self._calls[id] = answer = self._loop.create_future()
+        try:
+            return await answer
+        finally:
+            del self._calls[id]
+
+    async def notify(self, method: str, params: Any = None) -> None:
+        """Send a notification. This waits only while the host is behind with its reading."""
+        message = {"jsonrpc": "2.0", "method": method}
+        if params is not None:
+            message["params"] = params
+        if self._pipes.must_wait():
+            await self._pipes.wait_for_room()
+        self._pipes.write(self._pipes.encode(message), now=True)  # a stop may close stdin next
+
+    async def wait_for(self, event: asyncio.Future[T]) -> T:
+        """Wait for a future that a notification will settle, or raise `HostExited`."""
+        if not event.done():
+            await asyncio.wait((event, self._pipes.closed), return_when="FIRST_COMPLETED")
+        if not event.done():
+            raise self._pipes.failure()
+        return event.result()
+
+    async def stop(self, intent: exeunt.Intent | None = None) -> exeunt.Ending:
+        """Stop the child by its plan. What it writes while it drains is still delivered."""
+        self._pipes.flush()
+        ending = await self.child.stop(intent)
+        await asyncio.wait((self._pipes.closed,))
+        if others := self._serving - {asyncio.current_task()}:
+            await asyncio.wait(others)
+        return ending
+
+    def _receive(self, frame: dict[str, Any] | BadFrame) -> None:
+        try:
+            if isinstance(frame, BadFrame):
+                self._skip(frame)
+            elif "method" not in frame:
+                self._answered(frame)
+            elif not isinstance(frame["method"], str):
+                self._skip(_misshapen("its method is not a string", frame))
+            elif "id" in frame:
+                self._requested(frame)
+            else:
+                self._notified(frame["method"], frame.get("params"))
+        except Exception:
+            _log.exception("a callback failed; the connection carries on")
+
+    def _answered(self, frame: dict[str, Any]) -> None:
+        id, error = frame.get("id"), frame.get("error")
+        if type(id) is not int or not 0 < id <= self._last_id:
+            self._skip(_misshapen("it answers no call", frame))
+        elif (answer := self._calls.get(id)) is None or answer.done():
+            pass  # the caller gave up
+        elif error is None and "result" in frame:
+            answer.set_result(frame["result"])
+        elif isinstance(error, dict) and type(error.get("code")) is int:
+            message = str(error.get("message", ""))
+            answer.set_exception(RpcError(error["code"], message, error.get("data")))
+        else:
+            self._skip(_misshapen("neither a result nor an error", frame, id))
+
+    def _notified(self, method: str, params: Any) -> None:
+        if self._on_notification is not None:
+            self._on_notification(method, params)
+
+    def _requested(self, frame: dict[str, Any]) -> None:
+        id, handler = frame["id"], self._handlers.get(frame["method"])
+        if handler is None:
+            self._refuse(id, RpcError(-32601, "no such method", {"kind": "methodNotFound"}))
+        elif len(self._serving) >= _MAX_REQUESTS:
+            self._refuse(id, RpcError(-32000, "too many open requests", {"kind": "overloaded"}))
+        else:
+            task = self._loop.create_task(self._serve(id, handler, frame.get("params")))
+            self._serving.add(task)
+            task.add_done_callback(self._serving.discard)
+
+    async def _serve(self, id: Any, handler: Handler, params: Any) -> None:
+        try:
+            self._reply({"jsonrpc": "2.0", "id": id, "result": await handler(params)})
+        except RpcError as error:
+            self._refuse(id, error)
+        except Exception:
+            _log.exception("a request handler failed")
+            self._refuse(id, RpcError(-32603, "the client's handler failed", {"kind": "internal"}))
+
+    def _refuse(self, id: Any, error: RpcError) -> None:
+        body = {"code": error.code, "message": error.message, "data": error.data}
+        self._reply({"jsonrpc": "2.0", "id": id, "error": body})
+
+    def _reply(self, message: dict[str, Any]) -> None:
+        # Waiting here would stop our reading, and deadlock with a host that waits to write.
+        if self._pipes.backlog() > 4 * self._max_frame:
+            self._skip(_misshapen("the host asks but does not read", {"id": message["id"]}))
+        else:
+            self._pipes.write(self._pipes.encode(message), now=False)
+
+    def _skip(self, frame: BadFrame) -> None:
+        self.bad_frames += 1
+        if (answer := self._calls.get(frame.answers or 0)) and not answer.done():
+            answer.set_exception(ProtocolError(f"the answer was skipped: {frame}"))
+        self._on_bad_frame(frame)
+
+    def _log_bad_frame(self, frame: BadFrame) -> None:
+        if self.bad_frames <= _MAX_LOGGED:
+            more = " (later ones are only counted)" if self.bad_frames == _MAX_LOGGED else ""
+            _log.warning("skipped a line from pid %d%s: %s", self.child.pid, more, frame)
+
+    def _fail_waiters(self, _: object) -> None:
+        for answer in self._calls.values():
+            if not answer.done():
+                answer.set_exception(self._pipes.failure())
+        for task in self._serving:
+            task.cancel()
+
+
+def _misshapen(reason: str, frame: dict[str, Any], answers: int | None = None) -> BadFrame:
+    return BadFrame(reason, json.dumps(frame)[:EDGE].encode(), answers)
