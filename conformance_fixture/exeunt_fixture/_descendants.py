@@ -50,6 +50,7 @@ def report(pipe: int) -> None:
 
 
 def keep_forking(flags: Flags) -> None:
+    number: int
     # Blocked for good in this thread, so that a new fork cannot run its parent's handlers.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     for _ in range(flags.keep_forking):

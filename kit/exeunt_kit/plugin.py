@@ -1,1 +1,72 @@
-"""The pytest plugin."""
+"""The pytest plugin. Every pytest run loads it, so it imports nothing until it meets a recipe."""
+
+from __future__ import annotations
+
+import glob
+import sys
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+_FOLDERS = {"recipes", "exeunt_recipes"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("exeunt").addoption(
+        "--exeunt-json", metavar="FILE", help="write the results of exeunt recipes to FILE"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if (path := config.getoption("exeunt_json")) and not hasattr(config, "workerinput"):
+        from .recorder import Recorder
+
+        config.pluginmanager.register(Recorder(json=config.invocation_params.dir / path))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
+    if _is_recipe(file_path):
+        # pytest then treats it as any test module, and rewrites its asserts.
+        parent.config.addinivalue_line("python_files", glob.escape(str(file_path)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> Any:
+    if not _is_recipe(module_path):
+        return None
+    from .items import RecipeFile
+
+    return RecipeFile.from_parent(parent, path=module_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> Any:
+    """Collect segments in an ordinary test module too."""
+    segments = sys.modules.get(f"{__package__}.segments")
+    if segments is None or type(obj) is not segments.Segment:
+        return None
+    from .items import journeys_once
+
+    return journeys_once(collector)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config: pytest.Config, log: object) -> Any:
+    if config.getoption("dist") != "load":
+        return None
+    from .scheduling import JourneyScheduling
+
+    scheduler = JourneyScheduling(config, log)
+    config.pluginmanager.register(scheduler)
+    return scheduler
+
+
+def _is_recipe(path: Path) -> bool:
+    """A recipe is a module that uses the kit, in a folder of recipes or one of its chapters."""
+    if path.suffix != ".py" or path.name.startswith(("_", "test_", "conftest.")):
+        return False
+    if _FOLDERS.isdisjoint(path.parts[-3:-1]):
+        return False
+    return "exeunt_recipes" in path.parts or b"exeunt_kit" in path.read_bytes()

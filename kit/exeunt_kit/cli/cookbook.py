@@ -1,0 +1,69 @@
+"""`exeunt cookbook`: run the recipes against the fixture."""
+
+import os
+from pathlib import Path
+
+import exeunt
+
+from .. import recipe, runner
+from ._arguments import Parser
+
+_RECIPES_PER_JOB = 4  # Fewer do not repay the start of a worker.
+_MOST_JOBS = 64
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("cookbook")
+    parser.add_argument(
+        "recipes", nargs="*", metavar="RECIPE", help="a name, a chapter, or a file of your own"
+    )
+    parser.add_argument("--list", action="store_true", help="name the recipes, and run nothing")
+    parser.add_argument("--json", type=runner.writable, metavar="FILE", help="write a report")
+    parser.add_argument("--junit", type=runner.writable, metavar="FILE", help="write JUnit XML")
+    parser.add_argument("--jobs", type=int, metavar="N", help="run N recipes at a time")
+    options = parser.parse_intermixed_args(argv)
+    if options.jobs is not None and not 1 <= options.jobs <= _MOST_JOBS:
+        parser.error(f"argument --jobs: {options.jobs} is not from 1 to {_MOST_JOBS}")
+    if options.json and options.json == options.junit:
+        parser.error("--json and --junit name the same file")
+    files = _choose(options.recipes, parser)
+    if options.list:
+        _list(files)
+        return 0
+
+    from ..console import Console
+
+    jobs = options.jobs or min(os.cpu_count() or 1, len(files) // _RECIPES_PER_JOB)
+    report = runner.run(
+        files, listener=Console(), json_path=options.json, junit_path=options.junit, jobs=jobs
+    )
+    return report.exit_code()
+
+
+def _choose(words: list[str], parser: Parser) -> list[Path]:
+    known = recipe.bundled()
+    files = [] if words else list(known.values())
+    for word in words:
+        name = word.replace("_", "-")
+        found = [
+            path for each, path in known.items() if name in (each, recipe.name_of(path.parent))
+        ]
+        if word.endswith(".py"):
+            if not os.path.isfile(word):
+                parser.error(f"there is no file {word!r}")
+            found = [Path(word).resolve()]
+        if not found:
+            parser.error(f"unknown recipe {word!r}; the recipes are {', '.join(known)}")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _list(files: list[Path]) -> None:
+    recipes = [recipe.parse(file) for file in files]
+    width = max(len(each.name) for each in recipes)
+    chapter = None
+    for each in recipes:
+        if each.chapter != chapter:
+            chapter = each.chapter
+            print(exeunt.printable(chapter.replace("_", "-")))
+        print(exeunt.printable(f"  {each.name:<{width}}  {each.title}"))

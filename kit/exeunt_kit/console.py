@@ -1,0 +1,90 @@
+"""Shows a run as it goes: each journey when it is over, then the failures and a count."""
+
+import os
+import sys
+import time
+
+import rich.console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+import exeunt
+
+from .recorder import Listener
+from .report import Report, Result, word_for
+from .wording import failure_text
+
+_STYLES = {
+    "pass": "green",
+    "fail": "bold red",
+    "blocked": "red",
+    "untested": "bold yellow",
+    "warn": "yellow",
+    "note": "cyan",
+    "expected": "cyan",
+    "not-applicable": "dim",
+}
+_SHORT = {"not-applicable": "n/a"}
+_IN_FULL = ("fail", "untested", "warn", "note")
+
+
+class Console(Listener):
+    """The listener to pass to `runner.run`."""
+
+    def __init__(self) -> None:
+        # pytest points descriptor 1 elsewhere while segments run.
+        stream = open(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
+        self.out = rich.console.Console(file=stream, soft_wrap=True, highlight=False, markup=False)
+        # No refresh thread: segments may run in this process, and may fork.
+        self._live = Live(
+            console=self.out,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._began = time.monotonic()
+
+    def progress(self, done: int, total: int) -> None:
+        if self.out.is_interactive:
+            bar = Table.grid(padding=(0, 1))
+            bar.add_row(ProgressBar(total, done, width=30), f"{done} of {total} segments")
+            self._live.start()
+            self.out.show_cursor()  # If we are killed, nobody will.
+            self._live.update(bar, refresh=True)
+
+    def journey(self, results: list[Result]) -> None:
+        lines = [Text(exeunt.printable(self.heading(results[0])), "bold")]
+        segments: dict[tuple[str, str, str], list[Result]] = {}
+        for result in results:
+            segments.setdefault((result.segment, result.title, word_for(result)), []).append(result)
+        for (_, title, word), same in segments.items():
+            rules = ", ".join(result.rule for result in same if result.rule)
+            reason = "" if word in _IN_FULL else same[0].saw.partition("\n")[0]
+            line = Text.assemble("  ", (f"{_SHORT.get(word, word):<9}", _STYLES[word]))
+            line.append(exeunt.printable(title))
+            for aside in filter(None, (rules, reason and f"({reason})")):
+                line.append(f"  {exeunt.printable(aside)}", "dim")
+            lines.append(line)
+        self.out.print(Text("\n").join(lines))
+
+    def heading(self, result: Result) -> str:
+        return f"{result.recipe} [{result.variant}]" if result.variant else result.recipe
+
+    def finished(self, report: Report) -> None:
+        self._live.stop()
+        for result in report.results:
+            if (word := word_for(result)) in _IN_FULL:
+                text = Text(failure_text(result))
+                text.stylize(_STYLES[word], 0, len(word))
+                self.out.print(Text("\n") + text)
+        tally = report.tally()
+        counts = [Text(f"{tally[word]} {word}", _STYLES[word]) for word in _STYLES if tally[word]]
+        summary = Text(", ").join(counts or [Text("nothing ran")])
+        cut_short = "" if report.complete else "; the run was cut short"
+        self.out.print(
+            Text("\n") + summary + f" in {time.monotonic() - self._began:.1f} s{cut_short}"
+        )
+        self.out.file.close()

@@ -1,0 +1,83 @@
+"""Finds what a journey left running. It asks psutil, so that an SDK bug cannot hide a leak.
+
+An orphan has lost its parent, and perhaps its session and its environment too. So a journey
+marks its processes with something that all of those leave alone: on Linux, a random and vast
+value of the limit on real-time CPU time, which restricts nothing. A variable serves elsewhere.
+Becoming a subreaper would find them too, but would change how the processes under test end.
+"""
+
+import contextlib
+import os
+import secrets
+import sys
+import time
+from collections.abc import Iterator
+
+import psutil
+
+from .events import alive
+
+VARIABLE = "EXEUNT_JOURNEY"
+HELPER = "exeunt-keeper"
+SETTLE = 1.0  # for processes that are already on their way out
+_SWEEP = 5.0
+
+
+class Mark:
+    """What tells one journey's processes from all others on the machine."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.environment = {VARIABLE: f"{number:x}"}
+
+    @classmethod
+    def new(cls) -> "Mark":
+        return cls(1 << 56 | secrets.randbits(56))
+
+    @contextlib.contextmanager
+    def applied(self) -> Iterator[None]:
+        """Mark whatever this process starts meanwhile. The caller restores the environment."""
+        os.environ.update(self.environment)
+        with contextlib.ExitStack() as undo:
+            if sys.platform == "linux":
+                import resource
+
+                before = resource.getrlimit(resource.RLIMIT_RTTIME)
+                if before[1] == resource.RLIM_INFINITY:
+                    resource.setrlimit(resource.RLIMIT_RTTIME, (self.number, before[1]))
+                    undo.callback(resource.setrlimit, resource.RLIMIT_RTTIME, before)
+            yield
+
+    def leaks(self) -> list[str]:
+        """Describe what is left, once it has had a moment to finish dying, and then end it."""
+        deadline = time.monotonic() + SETTLE
+        while (found := self._find()) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        if found:
+            self.sweep()
+        return [f"{process.pid}  {' '.join(argv)}" for process, argv in found]
+
+    def sweep(self) -> None:
+        deadline = time.monotonic() + _SWEEP
+        while (found := self._find()) and time.monotonic() < deadline:
+            for process, _ in found:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()  # psutil refuses a pid that has been reused
+
+    def _find(self) -> list[tuple[psutil.Process, list[str]]]:
+        found = []
+        for pid in set(psutil.pids()) - {0, 1, os.getpid()}:
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if (
+                    self._is_on(process)
+                    and HELPER not in (argv := process.cmdline())
+                    and alive(pid)
+                ):
+                    found.append((process, argv))
+        return found
+
+    def _is_on(self, process: psutil.Process) -> bool:
+        if sys.platform == "linux" and process.rlimit(psutil.RLIMIT_RTTIME)[0] == self.number:
+            return True
+        return process.environ().get(VARIABLE) == self.environment[VARIABLE]

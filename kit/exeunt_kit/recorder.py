@@ -1,0 +1,91 @@
+"""Gathers the results of a pytest session into a Report, and tells a listener as they come."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import recipe
+from .report import Report, Result
+
+
+class Listener:
+    """Hears how a run is going. Override what you need."""
+
+    def progress(self, done: int, total: int) -> None:
+        """`done` segments of `total` have run."""
+
+    def journey(self, results: list[Result]) -> None:
+        """A journey is over, cleanup and all."""
+
+    def finished(self, report: Report) -> None:
+        """The run is over, or was cut short."""
+
+
+class Recorder:
+    """A pytest plugin, for the process that runs the session (not for xdist's workers)."""
+
+    def __init__(self, json: Path | None = None, listener: Listener | None = None) -> None:
+        self.report = Report(results=[], complete=False)
+        self._json = json
+        self._listener = listener or Listener()
+        self._unloadable: list[Result] = []
+        self._results: dict[str, list[Result]] = {}  # by item, in the order of collection
+        self._journeys: dict[str, list[str]] = {}
+        self._left: Counter[str] = Counter()
+        self._done: set[str] = set()
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._expect([item.nodeid for item in session.items])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._expect(ids)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            result = Result(
+                recipe=recipe.name_of(Path(report.nodeid.partition("::")[0])),
+                segment="(loading)",
+                title="The recipe loads",
+                verdict="fail",
+                fatal=True,
+                saw=report.longreprtext,
+            )
+            self._unloadable.append(result)
+            self._listener.journey([result])
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        results: list[Any] = getattr(report, "exeunt_results", [])
+        self._results.setdefault(report.nodeid, []).extend(map(Result.model_validate, results))
+        if report.when in ("setup", "call") or report.nodeid in self._done:
+            return
+        self._done.add(report.nodeid)
+        journey = report.nodeid.rpartition("::")[0]
+        self._left[journey] -= 1
+        if not self._left[journey]:
+            if found := [each for item in self._journeys[journey] for each in self._results[item]]:
+                self._listener.journey(found)
+        self._listener.progress(len(self._done), len(self._results))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        results = [result for each in self._results.values() for result in each]
+        normal = exitstatus not in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
+        complete = normal and len(self._done) == len(self._results)
+        self.report = Report(results=self._unloadable + results, complete=complete)
+        if self._json:
+            self._json.parent.mkdir(parents=True, exist_ok=True)
+            self._json.write_text(self.report.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        self._listener.finished(self.report)
+
+    def _expect(self, ids: Sequence[str]) -> None:
+        for nodeid in ids:
+            if nodeid not in self._results:
+                journey = nodeid.rpartition("::")[0]
+                self._results[nodeid] = []
+                self._journeys.setdefault(journey, []).append(nodeid)
+                self._left[journey] += 1
+        self._listener.progress(len(self._done), len(self._results))

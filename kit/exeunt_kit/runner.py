@@ -1,0 +1,118 @@
+"""Runs recipe files under a pytest that is sealed off from the user's own tests and settings."""
+
+import contextlib
+import io
+import json
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pytest
+
+from exeunt_fixture import life
+
+from .recorder import Listener, Recorder
+from .report import Report
+from .workspace import ORIGIN
+
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def run(
+    files: Sequence[Path],
+    *,
+    listener: Listener | None = None,
+    json_path: Path | None = None,
+    junit_path: Path | None = None,
+    jobs: int = 1,
+    plugins: Sequence[object] = (),
+    arguments: Sequence[str] = (),
+) -> Report:
+    """Run the journeys in these files, and return the report.
+
+    On Ctrl-C, SIGTERM or SIGHUP it clears up, writes the reports so far, and dies of that signal.
+
+    Args:
+        plugins: pytest plugin objects. With more than one job they do not reach the workers;
+            name a module with `-p` in `arguments` for that.
+        arguments: More of pytest's command line.
+    """
+    files = [file.resolve() for file in files]
+    root = os.path.commonpath([file.parent for file in files])
+    recorder = Recorder(json_path and json_path.absolute(), listener)
+    options = [
+        *("--disable-plugin-autoload", "-p", "exeunt_kit.plugin", "-p", "no:cacheprovider"),
+        *("--noconftest", f"--rootdir={root}", f"--confcutdir={root}", "--import-mode=importlib"),
+        *("--continue-on-collection-errors", "--color=no", "--tb=short", "-q"),
+        *("-o", "junit_suite_name=exeunt"),
+        *(["-p", "xdist.plugin", f"-n{jobs}"] if jobs > 1 else []),
+        *([f"--junit-xml={junit_path.absolute()}"] if junit_path else []),
+        *arguments,
+    ]
+    log = io.StringIO()
+    with _ending_by_signal(), _sealed() as folder, contextlib.redirect_stdout(log):
+        settings = folder / "pytest.ini"
+        settings.write_text("[pytest]\n")
+        options += ["-c", str(settings), f"--basetemp={folder / 'workers'}", *map(str, files)]
+        status = pytest.main(options, [recorder, *plugins])
+    if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+        sys.stderr.write(log.getvalue())
+    return recorder.report
+
+
+def writable(text: str) -> Path:
+    """An argparse type for a report's path, so that a long run does not end in a refusal."""
+    from argparse import ArgumentTypeError
+
+    path = Path(text).absolute()
+    existed = os.path.lexists(path)
+    try:
+        if not existed:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("a").close()
+    except OSError as error:
+        raise ArgumentTypeError(f"cannot write {text!r}: {error.strerror}") from None
+    if not existed:
+        path.unlink()
+    return path
+
+
+@contextlib.contextmanager
+def _sealed() -> Iterator[Path]:
+    """Hide PYTEST_* variables, and leave the user's folder, whose modules workers would import."""
+    cwd = os.getcwd()
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PYTEST_")}
+    os.environ[ORIGIN] = json.dumps([cwd, hidden])
+    try:
+        with tempfile.TemporaryDirectory(prefix="exeunt-") as folder:
+            os.chdir(folder)
+            try:
+                yield Path(folder)
+            finally:
+                with contextlib.suppress(PermissionError):  # One can sit where one cannot enter.
+                    os.chdir(cwd)
+    finally:
+        del os.environ[ORIGIN]
+        os.environ.update(hidden)
+
+
+@contextlib.contextmanager
+def _ending_by_signal() -> Iterator[None]:
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    heard = [each for each in _STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+    before = {each: signal.signal(each, interrupt) for each in heard}
+    try:
+        yield
+    finally:
+        if received:
+            life.die_of(received[0])
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -1,0 +1,152 @@
+"""What a recipe declares: segments, known failures, and the variants that it runs against."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, get_args
+
+from . import catalogue
+from .catalogue import Rule
+from .verdicts import Level
+
+TIMEOUT = 30.0
+PLATFORMS = ("posix", "linux", "darwin", "win32")
+
+
+class RecipeError(ValueError):
+    """A recipe is put together wrongly."""
+
+
+@dataclass(frozen=True)
+class KnownFailure:
+    """Excuses a failure whose `Type: message` matches `pattern`. Passing is then a failure."""
+
+    reason: str
+    pattern: str
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip() or not self.pattern:
+            raise RecipeError("a known failure needs both a reason and a pattern")
+        re.compile(self.pattern)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One run of a journey. A recipe's `_variants` lists its own, or takes pytest's config to.
+
+    Attributes:
+        name: Tells this run from the others, in item ids and reports.
+        values: Parameters that segments may take, beside `lab` and earlier segments.
+        known: Known failures, by rule id or by segment name.
+        levels: Levels that replace the catalogue's, by rule id.
+        lenient: The levels at which a failure is reported, but does not fail the run.
+        only: If not None, segments that assert none of these rule ids are left out.
+        again: The command that repeats a failure. `{rule}` in it stands for the rule's id.
+    """
+
+    name: str = ""
+    values: Mapping[str, object] = field(default_factory=dict)
+    known: Mapping[str, KnownFailure] = field(default_factory=dict)
+    levels: Mapping[str, Level] = field(default_factory=dict)
+    lenient: Collection[Level] = ()
+    only: Collection[str] | None = None
+    again: str = ""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One step of a journey, as `@segment` made it."""
+
+    function: Callable[..., Any]
+    title: str
+    rules: tuple[Rule, ...]
+    level: Level | None
+    timeout: float
+    platforms: tuple[str, ...]
+    needs_containment: bool
+    known_failure: KnownFailure | None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def parameters(self) -> list[str]:
+        code = inspect.unwrap(self.function).__code__
+        return list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+
+    def obstacle(self) -> str | None:
+        """Say why this platform cannot run the segment, if it cannot."""
+        here = {sys.platform} if sys.platform == "win32" else {sys.platform, "posix"}
+        if self.platforms and here.isdisjoint(self.platforms):
+            return f"runs on {' and '.join(self.platforms)} only"
+        if self.needs_containment and "linux" not in here:
+            return "needs a subreaper to contain the tree, and only Linux has one"
+        return None
+
+
+def segment(
+    title: str,
+    *,
+    rule: str | Rule | Collection[str | Rule] = (),
+    level: Level | None = None,
+    timeout: float = TIMEOUT,
+    platforms: str | Collection[str] = (),
+    needs_containment: bool = False,
+    known_failure: KnownFailure | None = None,
+) -> Callable[[Callable[..., Any]], Segment]:
+    """Make a function one step of its file's journey.
+
+    It may be plain or async, and may yield once: what follows the yield is cleanup. Its
+    parameters are `lab` and the names of earlier segments, whose values it receives.
+
+    Args:
+        title: What the step shows, as a claim.
+        rule: The rules that it asserts: ids from the catalogue, or rules of your own.
+        level: Replaces the level of those rules.
+        timeout: Seconds for the segment, and as many again for its cleanup.
+        platforms: Any of posix, linux, darwin and win32. Elsewhere it is not applicable.
+        needs_containment: It is not applicable where a descendant can escape the SDK.
+        known_failure: The one way in which it is known to fail.
+    """
+    if not isinstance(title, str):
+        raise RecipeError('a segment needs a title: write @segment("What this step shows")')
+    if not 0 < timeout <= 86400:
+        raise RecipeError(f"timeout={timeout!r}: give a number of seconds above 0, up to a day")
+    if level not in (None, *get_args(Level)):
+        raise RecipeError(f"level={level!r}: the levels are {', '.join(get_args(Level))}")
+    systems = (platforms,) if isinstance(platforms, str) else tuple(platforms)
+    if not set(systems) <= set(PLATFORMS):
+        raise RecipeError(f"platforms={platforms!r}: the platforms are {', '.join(PLATFORMS)}")
+    named = (rule,) if isinstance(rule, str | Rule) else rule
+    rules = tuple(catalogue.find(each) if isinstance(each, str) else each for each in named)
+    return lambda function: Segment(
+        function, title, rules, level, timeout, systems, needs_containment, known_failure
+    )
+
+
+def segments_of(module: ModuleType, variant: Variant) -> dict[str, Segment]:
+    """Return a recipe's segments in the order written, having checked that they fit together."""
+    segments: dict[str, Segment] = {}
+    for each in vars(module).values():
+        if not isinstance(each, Segment) or segments.get(each.name) is each:
+            continue
+        known = ["lab", *variant.values, *segments]
+        if each.name in known:
+            raise RecipeError(f"segment {each.name!r} needs another name: that one is taken")
+        for parameter in each.parameters:
+            if parameter not in known:
+                raise RecipeError(
+                    f"segment {each.name!r} takes {parameter!r}, which is no earlier segment;"
+                    f" it can take {', '.join(known)}"
+                )
+        segments[each.name] = each
+    if not segments:
+        raise RecipeError(
+            "this recipe has no segments: add one with @segment,"
+            " or start the file's name with _ if it is a helper"
+        )
+    return segments
