@@ -28,6 +28,7 @@ def main(argv: list[str]) -> int:
         life.cap(flags.lifetime)
         _live(flags, middle)
     except (ValueError, OSError) as error:
+        life.emit("error", error)
         print(f"exeunt-fixture serve-fixture: {error}", file=sys.stderr)
         return USAGE_ERROR if isinstance(error, ValueError) else 1
     return 0
@@ -49,6 +50,7 @@ def _live(flags: Flags, middle: bool) -> None:
     inbox, post = _listen(flags)
     _hold(flags)
     _speak(flags)
+    _catch(_WATCHED)  # Only now, so that they are fatal even while a full pipe holds us up.
     if flags.suspend:
         life.emit("suspending")
     if parent is None:
@@ -72,9 +74,18 @@ def _listen(flags: Flags) -> tuple[int, int]:
     if sys.platform != "win32":
         os.set_blocking(post, False)
     signal.set_wakeup_fd(post, warn_on_full_buffer=False)
-    for number in {*_WATCHED, *flags.trap, *flags.ignore} - {STDIN_CLOSED}:
-        signal.signal(number, lambda *_: None)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _catch([*_trapped(flags), *flags.ignore])
     return inbox, post
+
+
+def _catch(numbers: list[int]) -> None:
+    for number in set(numbers) - {STDIN_CLOSED}:
+        signal.signal(number, lambda *_: None)
+
+
+def _trapped(flags: Flags) -> list[int]:
+    return flags.trap or (_POLITE if flags.cleanup is not None else [])
 
 
 def _hold(flags: Flags) -> None:
@@ -105,7 +116,7 @@ def _speak(flags: Flags) -> None:
 
 
 def _start_threads(flags: Flags, post: int) -> None:
-    if not flags.never_read and not flags.sort:
+    if sys.stdin and not flags.never_read and not flags.sort:
         _thread.start_new_thread(_read_stdin, (flags.echo, post))
     for descriptor in flags.flood:
         _thread.start_new_thread(_flood, (descriptor,))
@@ -119,7 +130,6 @@ def _start_threads(flags: Flags, post: int) -> None:
 
 def _wait(flags: Flags, inbox: int, post: int) -> None:
     """Return when it is time for an orderly end."""
-    trapped = flags.trap or (_POLITE if flags.cleanup is not None else [])
     cleaning = False
     while (message := os.read(inbox, 1)[0]) != _CLEANED_UP:
         is_signal = message not in (STDIN_CLOSED, _TIME_IS_UP)
@@ -127,7 +137,7 @@ def _wait(flags: Flags, inbox: int, post: int) -> None:
             life.emit("signal", name_of(message))
         if message in flags.ignore:
             continue
-        if is_signal and message not in trapped:
+        if is_signal and message not in _trapped(flags):
             life.die_of(message)
         if flags.cleanup is None:
             return

@@ -56,7 +56,12 @@ class Console(Listener):
             self._live.update(bar, refresh=True)
 
     def journey(self, results: list[Result]) -> None:
-        lines = [Text(exeunt.printable(self.heading(results[0])), "bold")]
+        heading = Text(exeunt.printable(self.heading(results[0])), "bold")
+        self.out.print(Text("\n").join([heading, *self.lines(results)]))
+
+    def lines(self, results: list[Result]) -> list[Text]:
+        """Return a line for each segment among these results."""
+        lines = []
         segments: dict[tuple[str, str, str], list[Result]] = {}
         for result in results:
             segments.setdefault((result.segment, result.title, word_for(result)), []).append(result)
@@ -68,7 +73,7 @@ class Console(Listener):
             for aside in filter(None, (rules, reason and f"({reason})")):
                 line.append(f"  {exeunt.printable(aside)}", "dim")
             lines.append(line)
-        self.out.print(Text("\n").join(lines))
+        return lines
 
     def heading(self, result: Result) -> str:
         return f"{result.recipe} [{result.variant}]" if result.variant else result.recipe

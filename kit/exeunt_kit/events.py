@@ -88,7 +88,7 @@ class Channel:
             if len(found) >= count:
                 return found[count - 1]
             if ended and source is not None:
-                raise _died(source, f"{name} {detail or ''}".strip())
+                raise self._died(source, f"{name} {detail or ''}".strip())
             yield
 
     def ready(self, child: Process | None) -> Wait[Event]:
@@ -97,14 +97,14 @@ class Channel:
             if event := self._next_ready(child):
                 break
             if ended and child is not None:
-                raise _died(child, "ready")
+                raise self._died(child, "ready")
             yield
         self._claimed.add(event)
         if child is not None:
             self._roots.setdefault(pid_of(child), set()).add(event.root)
         # A process cannot report that it has stopped, only that it is about to.
         for each in self.read("suspending", event.root):
-            while _status(each.pid) not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+            while _status(each.pid) not in (psutil.STATUS_STOPPED, psutil.STATUS_DEAD):
                 if any(later.pid == each.pid for later in self.read("continued")):
                     break
                 yield
@@ -120,20 +120,33 @@ class Channel:
                 events = self.read("ready", child)
         return next((event for event in events if event not in self._claimed), None)
 
+    def _died(self, process: Process, awaited: str) -> AssertionError:
+        lines = [f"pid {pid_of(process)} ended before it reported {awaited!r}"]
+        if status := getattr(process, "exit", None):
+            lines.append(status.explain())
+        elif said := self.read(None, process):
+            lines.append(f"its last event was: {said[-1].what}")
+        return AssertionError("\n".join(lines))
+
 
 def pid_of(process: Process) -> int:
     return process if isinstance(process, int) else process.pid
 
 
 def alive(process: Process) -> bool:
-    return _status(pid_of(process)) not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    return _status(pid_of(process)) != psutil.STATUS_DEAD
 
 
 def _status(pid: int) -> str:
     try:
-        return psutil.Process(pid).status()
+        process = psutil.Process(pid)
+        status = process.status()
+        # Linux calls it a zombie while other threads are still ending, and holding its files.
+        if status == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
+            return psutil.STATUS_DEAD
+        return status
     except psutil.NoSuchProcess:
-        return psutil.STATUS_ZOMBIE
+        return psutil.STATUS_DEAD
 
 
 def _argv(process: Process) -> list[str]:
@@ -156,10 +169,3 @@ def _labels(process: Process) -> list[str]:
     if _is_fixture(process):
         return []
     return re.findall(rf"{life.OPTION}(\d+),", " ".join(_argv(process)))
-
-
-def _died(process: Process, awaited: str) -> AssertionError:
-    message = f"pid {pid_of(process)} ended before it reported {awaited!r}"
-    if status := getattr(process, "exit", None):
-        message += f": {status.explain()}"
-    return AssertionError(message)

@@ -96,6 +96,7 @@ class Journey:
         results = []
         for rule in segment.rules or [None]:
             result = self._result(segment.name, segment.title, verdict, **fields)
+            result.recipe = segment.recipe or result.recipe
             if rule:
                 result.rule, result.requirement = rule.id, rule.sentence
                 result.level = self.variant.levels.get(rule.id, rule.level)

@@ -52,7 +52,7 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> Any:
     return journeys_once(collector)
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True, trylast=True)
 def pytest_xdist_make_scheduler(config: pytest.Config, log: object) -> Any:
     if config.getoption("dist") != "load":
         return None

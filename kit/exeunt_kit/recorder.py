@@ -10,12 +10,17 @@ import pytest
 from . import recipe
 from .report import Report, Result
 
+CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
+
 
 class Listener:
     """Hears how a run is going. Override what you need."""
 
     def progress(self, done: int, total: int) -> None:
         """`done` segments of `total` have run."""
+
+    def segment(self, results: list[Result]) -> None:
+        """A segment has run, or a journey's cleanup has failed."""
 
     def journey(self, results: list[Result]) -> None:
         """A journey is over, cleanup and all."""
@@ -55,11 +60,14 @@ class Recorder:
                 saw=report.longreprtext,
             )
             self._unloadable.append(result)
+            self._listener.segment([result])
             self._listener.journey([result])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         results: list[Any] = getattr(report, "exeunt_results", [])
-        self._results.setdefault(report.nodeid, []).extend(map(Result.model_validate, results))
+        if results := [Result.model_validate(each) for each in results]:
+            self._listener.segment(results)
+        self._results.setdefault(report.nodeid, []).extend(results)
         if report.when in ("setup", "call") or report.nodeid in self._done:
             return
         self._done.add(report.nodeid)
@@ -73,8 +81,7 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         results = [result for each in self._results.values() for result in each]
-        normal = exitstatus not in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
-        complete = normal and len(self._done) == len(self._results)
+        complete = exitstatus not in CUT_SHORT and len(self._done) == len(self._results)
         self.report = Report(results=self._unloadable + results, complete=complete)
         if self._json:
             self._json.parent.mkdir(parents=True, exist_ok=True)

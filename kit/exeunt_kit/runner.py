@@ -4,7 +4,7 @@ import contextlib
 import io
 import json
 import os
-import signal
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,11 @@ import pytest
 
 from exeunt_fixture import life
 
+from . import recipe
 from .recorder import Listener, Recorder
 from .report import Report
+from .sealed import interruptible
 from .workspace import ORIGIN
-
-_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def run(
@@ -42,12 +42,14 @@ def run(
     """
     files = [file.resolve() for file in files]
     root = os.path.commonpath([file.parent for file in files])
+    own_folders = sorted({str(file.parent) for file in files if not recipe.is_bundled(file)})
     recorder = Recorder(json_path and json_path.absolute(), listener)
     options = [
         *("--disable-plugin-autoload", "-p", "exeunt_kit.plugin", "-p", "no:cacheprovider"),
         *("--noconftest", f"--rootdir={root}", f"--confcutdir={root}", "--import-mode=importlib"),
         *("--continue-on-collection-errors", "--color=no", "--tb=short", "-q"),
-        *("-o", "junit_suite_name=exeunt"),
+        *("-o", "junit_suite_name=exeunt", "-o", f"pythonpath={shlex.join(own_folders)}"),
+        *("-p", "exeunt_kit.sealed"),
         *(["-p", "xdist.plugin", f"-n{jobs}"] if jobs > 1 else []),
         *([f"--junit-xml={junit_path.absolute()}"] if junit_path else []),
         *arguments,
@@ -101,18 +103,9 @@ def _sealed() -> Iterator[Path]:
 
 @contextlib.contextmanager
 def _ending_by_signal() -> Iterator[None]:
-    received: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
-
-    heard = [each for each in _STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
-    before = {each: signal.signal(each, interrupt) for each in heard}
-    try:
-        yield
-    finally:
-        if received:
-            life.die_of(received[0])
-        for each, handler in before.items():
-            signal.signal(each, handler)
+    with interruptible() as received:
+        try:
+            yield
+        finally:
+            if received:
+                life.die_of(received[0])

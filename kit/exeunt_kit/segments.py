@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, get_args
@@ -45,6 +45,7 @@ class Variant:
         lenient: The levels at which a failure is reported, but does not fail the run.
         only: If not None, segments that assert none of these rule ids are left out.
         again: The command that repeats a failure. `{rule}` in it stands for the rule's id.
+        segments: If given, the journey is these, and not the file's own.
     """
 
     name: str = ""
@@ -54,6 +55,7 @@ class Variant:
     lenient: Collection[Level] = ()
     only: Collection[str] | None = None
     again: str = ""
+    segments: Sequence["Segment"] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Segment:
     platforms: tuple[str, ...]
     needs_containment: bool
     known_failure: KnownFailure | None
+    recipe: str = ""  # for one that runs in another file's journey
 
     @property
     def name(self) -> str:
@@ -131,7 +134,7 @@ def segment(
 def segments_of(module: ModuleType, variant: Variant) -> dict[str, Segment]:
     """Return a recipe's segments in the order written, having checked that they fit together."""
     segments: dict[str, Segment] = {}
-    for each in vars(module).values():
+    for each in variant.segments or vars(module).values():
         if not isinstance(each, Segment) or segments.get(each.name) is each:
             continue
         known = ["lab", *variant.values, *segments]

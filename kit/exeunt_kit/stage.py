@@ -80,7 +80,12 @@ class Stage:
     ) -> object:
         """Run the loop until the task, or an earlier sign of it, is done."""
         message = _overrun(name, limit)
-        if self._wait([*early, task], limit, message):
+        try:
+            in_time = self._wait([*early, task], limit, message)
+        except KeyboardInterrupt:
+            task.cancel()  # Or it would carry on whenever a cleanup runs the loop.
+            raise
+        if in_time:
             return next(each for each in (*early, task) if each.done()).result()
         for _ in range(2):  # To the SDK, a second cancel means force.
             task.cancel()
