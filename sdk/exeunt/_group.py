@@ -1,0 +1,82 @@
+"""Groups for asyncio."""
+
+import asyncio
+import inspect
+from concurrent.futures import Future
+from typing import Any, Self, Unpack
+
+from ._base import leaving
+from ._cancel import finish
+from ._child import Child, Spawning
+from ._members import BaseGroup, GroupEnding, Member, in_thread
+from ._options import Command, SpawnOptions
+from ._plan import Intent, Reason, stopping
+
+
+class Group(BaseGroup):
+    """Members that stop side by side under one deadline. Make it inside the running loop.
+
+    A member's `stop` may be a coroutine, or a blocking function, which gets a thread.
+    """
+
+    def __init__(self, deadline: float = 30) -> None:
+        super().__init__(deadline)
+        self._loop = asyncio.get_running_loop()
+        self._tasks: set[asyncio.Future[Any]] = set()
+
+    def spawn(self, argv: Command, **options: Unpack[SpawnOptions]) -> Spawning:
+        """Start a child as a member. See `exeunt.spawn`."""
+
+        async def start() -> Child:
+            await asyncio.sleep(0)
+            return self._admit(lambda: Child(argv, options))
+
+        return Spawning(start())
+
+    async def stop(self, intent: Intent | None = None) -> GroupEnding:
+        """Stop every member. Concurrent calls share one run, and force overtakes grace."""
+        self.send(stopping(intent))
+        return await asyncio.wrap_future(self._outcome)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        intent = leaving(error)
+        self.send(intent)
+        await finish(
+            asyncio.wrap_future(self._outcome),
+            lambda: self.send(Intent.force(reason=Reason.CANCELLED)),
+            cancelled=intent.reason is Reason.CANCELLED,
+        )
+        for task in self._tasks:  # graceful stops that force has overtaken
+            task.cancel()
+
+    def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
+        # `send` has reached our own kinds. Watching them takes no task, so nothing can cancel it.
+        if isinstance(member, BaseGroup):
+            return member._outcome
+        call: Future[Any] = Future()
+        self._loop.call_soon_threadsafe(self._begin, member, intent, call)
+        return call
+
+    def _begin(self, member: Member, intent: Intent, call: Future[Any]) -> None:
+        def settle(work: asyncio.Future[Any]) -> None:
+            self._tasks.discard(work)
+            if error := asyncio.CancelledError() if work.cancelled() else work.exception():
+                call.set_exception(error)
+            else:
+                call.set_result(work.result())
+
+        if isinstance(member, Child):
+            member._gone.add_done_callback(settle)
+        else:
+            self._tasks.add(task := self._loop.create_task(_stop(member, intent)))
+            task.add_done_callback(settle)
+
+
+async def _stop(member: Member, intent: Intent) -> Any:
+    if inspect.iscoroutinefunction(member.stop):
+        return await member.stop(intent)
+    result = await asyncio.wrap_future(in_thread(lambda: member.stop(intent)))
+    return await result if inspect.isawaitable(result) else result

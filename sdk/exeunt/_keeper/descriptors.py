@@ -1,0 +1,82 @@
+"""The owner's descriptors: closed when dropped, and out of reach of the owner's forks.
+
+A fork that kept a child's stdin would withhold its EOF, and one that kept a keeper's socket
+would steal its reports.
+"""
+
+from __future__ import annotations
+
+import _socket
+import _thread
+import os
+from _weakrefset import WeakSet
+
+_ours: WeakSet[Descriptor | Socket] = WeakSet()
+_no_forks = _thread.RLock()  # held from the birth of a descriptor until it is listed
+
+
+class Descriptor:
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        _ours.add(self)
+
+    def fileno(self) -> int:
+        """The number, or -1 once closed."""
+        return self._fd
+
+    def close(self) -> None:
+        fd, self._fd = self._fd, -1
+        if fd >= 0:
+            os.close(fd)
+
+    __del__ = close
+
+
+class Socket(_socket.socket):
+    def __del__(self) -> None:
+        self.close()
+
+
+def pipe() -> tuple[Descriptor, Descriptor]:
+    with _no_forks:
+        reader, writer = map(Descriptor, os.pipe())
+    return reader, writer
+
+
+def socket_pair() -> tuple[Socket, Descriptor]:
+    """Our end, and the end to give away."""
+    with _no_forks:
+        near, far = _socket.socketpair()
+        near.setblocking(True)  # whatever socket.setdefaulttimeout says
+        far.setblocking(True)
+        ours = Socket(fileno=near.detach())
+        ours.setblocking(True)
+        _ours.add(ours)
+        return ours, Descriptor(far.detach())
+
+
+def inheritable(fd: int) -> bool:
+    """Whether exec would pass `fd` on. If the owner closed stdout, 1 may now be anything."""
+    try:
+        return os.get_inheritable(fd)
+    except OSError:
+        return False
+
+
+def _disarm() -> None:
+    global _no_forks
+    _no_forks = _thread.RLock()
+    held = [fd for each in _ours if (fd := each.fileno()) >= 0]
+    if held:
+        # Replaced, not closed: the objects that hold these numbers live on in the fork.
+        null = os.open(os.devnull, os.O_RDWR)
+        for fd in held:
+            os.dup2(null, fd, inheritable=False)
+        os.close(null)
+
+
+os.register_at_fork(
+    before=lambda: _no_forks.acquire(),
+    after_in_parent=lambda: _no_forks.release(),
+    after_in_child=_disarm,
+)

@@ -1,0 +1,147 @@
+"""Where the owner gets keepers: a zygote started on first use, and a few idle ones."""
+
+from __future__ import annotations
+
+import _signal
+import _thread
+import os
+import sys
+import time
+from select import POLLIN
+
+from . import NAME, pipes, wire
+from .descriptors import Socket, socket_pair
+
+_MAX_IDLE = 4
+_HANDSHAKE = 20.0
+_PACKAGE_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+# The fork detaches it, so that an os.wait() loop in the owner does not wait for it.
+_BOOT = (
+    "import posix, sys; posix.fork() and posix._exit(0); sys.path.append(sys.argv[2]); "
+    "from exeunt._keeper.zygote import main; main(int(sys.argv[3]), 'foreground' in sys.argv[4:])"
+)
+# Blocked from birth: systemd, or an outer owner, signals every process that it finds.
+_BLOCKED = _signal.valid_signals() - {_signal.SIGCHLD}
+
+
+class Pool:
+    """One zygote and its idle keepers, all as privileged as the owner was when it began."""
+
+    def __init__(self, identity: object = None, foreground: bool = False) -> None:
+        self.identity = identity
+        self._idle: list[Socket] = []
+        self._control = _start_zygote(foreground)
+
+    @property
+    def alive(self) -> bool:
+        fd = self._control.fileno()
+        return fd >= 0 and not pipes.wait({fd: POLLIN}, 0)  # it speaks only by closing
+
+    def take(self) -> Socket:
+        with _lock:
+            return self._idle.pop() if self._idle else self._fork()
+
+    def prepare(self) -> None:
+        """Have a keeper forked while the owner is busy, if the next spawn would have to wait."""
+        with _lock:
+            if not self._idle:
+                try:
+                    self._idle.append(self._fork())
+                except OSError:  # the next spawn will meet this itself, and report it
+                    pass
+
+    def give_back(self, keeper: Socket) -> None:
+        with _lock:
+            if self._control.fileno() >= 0 and len(self._idle) < _MAX_IDLE:
+                self._idle.append(keeper)
+            else:
+                keeper.close()
+
+    def retire(self) -> None:
+        """Take no more work. The zygote leaves with its last keeper."""
+        with _lock:
+            self._control.close()
+            while self._idle:
+                self._idle.pop().close()
+
+    def _fork(self) -> Socket:
+        if self._control.fileno() < 0:
+            raise BrokenPipeError("another thread has retired this zygote")
+        ours, theirs = socket_pair()
+        try:
+            wire.send(self._control, b"k", [theirs.fileno()])
+        finally:
+            theirs.close()
+        return ours
+
+
+_lock = _thread.RLock()
+_shared: Pool | None = None
+
+
+def shared(identity: object) -> Pool:
+    """The pool whose children would inherit `identity`."""
+    global _shared
+    with _lock:
+        if _shared is None or _shared.identity != identity or not _shared.alive:
+            if _shared is not None:
+                _shared.retire()
+            _shared = Pool(identity)
+        return _shared
+
+
+def _start_zygote(foreground: bool) -> Socket:
+    if not sys.executable or getattr(sys, "frozen", False):
+        raise RuntimeError("exeunt needs a Python interpreter at sys.executable to run its keeper")
+    argv = [sys.executable, "-I", "-S", "-c", _BOOT, NAME, _PACKAGE_ROOT, str(os.getpid())]
+    ours, theirs = socket_pair()
+    try:
+        # Through 0, because a dup2 onto itself leaves close-on-exec set on some systems.
+        first = 0 if theirs.fileno() == 3 else 3
+        moves = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), first), (os.POSIX_SPAWN_DUP2, first, 3)]
+        nulls = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
+        pid = os.posix_spawn(
+            sys.executable,
+            [*argv, "foreground"] if foreground else argv,
+            os.environ,
+            file_actions=[*moves, *nulls],
+            setpgroup=0,
+            setsigmask=_BLOCKED,
+        )
+    except OSError as error:
+        ours.close()
+        cause = f"{error.strerror}: exeunt cannot start Python for its keeper"
+        raise OSError(error.errno, cause, sys.executable) from None
+    finally:
+        theirs.close()
+    ready = False
+    try:
+        if pipes.wait({ours.fileno(): POLLIN}, time.monotonic() + _HANDSHAKE):
+            ready = ours.recv(16) == b"ready"
+    finally:
+        _collect(pid, kill=not ready)
+        if not ready:
+            ours.close()
+    if not ready:
+        raise RuntimeError(
+            f"exeunt's keeper did not start: {sys.executable} must be a Python interpreter, "
+            f"{_PACKAGE_ROOT} must be readable, and the limits on processes and files must allow it"
+        )
+    return ours
+
+
+def _collect(pid: int, kill: bool) -> None:
+    try:
+        if kill and os.waitpid(pid, os.WNOHANG)[0] == 0:
+            os.killpg(pid, _signal.SIGKILL)
+        os.waitpid(pid, 0)
+    except (ChildProcessError, ProcessLookupError):  # the owner reaps, or ignores SIGCHLD
+        pass
+
+
+def _forget() -> None:
+    global _lock, _shared
+    _lock, _shared = _thread.RLock(), None
+
+
+os.register_at_fork(after_in_child=_forget)

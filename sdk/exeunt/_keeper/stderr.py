@@ -1,0 +1,110 @@
+"""Drain a child's stderr into the tail, and copy it on if asked, without ever blocking on it."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import select
+
+from . import pipes
+from .tail import Tail
+
+_BACKLOG = 1 << 20  # past this, a destination that is not reading holds the child up
+_FLUSH_WAIT = 0.25
+
+
+class Stderr:
+    def __init__(self, fd: int, copy_to: int | None, wake: int) -> None:
+        self.fd: int | None = fd
+        self._tail = Tail()
+        self._relay = None if copy_to is None else _Relay(copy_to, wake)
+        self._size = pipes.CHUNK
+
+    @property
+    def wants_data(self) -> bool:
+        return self.fd is not None and not (self._relay and self._relay.backlog > _BACKLOG)
+
+    def read(self, size: int = 0) -> None:
+        assert self.fd is not None
+        data = os.read(self.fd, size or self._size)
+        if len(data) == pipes.CHUNK == self._size:
+            self._size = pipes.enlarge(self.fd)
+        self._tail.feed(data)
+        if not data:
+            self.close()
+        elif self._relay:
+            self._relay.put(data)
+
+    def tail(self) -> tuple[str, ...]:
+        """The last lines of all that has been written so far."""
+        if self.fd is not None and (waiting := pipes.unread(self.fd)):
+            self.read(waiting)
+        if self._relay:
+            self._relay.flush(_FLUSH_WAIT)
+        return self._tail.lines()
+
+    def end_copy(self) -> None:
+        if self._relay:
+            self._relay.put(b"")
+
+    def wait_for_copy(self) -> None:
+        if self._relay:
+            self._relay.flush(-1)
+
+    def close(self) -> None:
+        if self.fd is not None:
+            os.close(self.fd)
+            self.fd = None
+
+
+class _Relay:
+    """Writes from a thread: the destination is shared, so it cannot be made non-blocking."""
+
+    def __init__(self, fd: int, wake: int) -> None:
+        from _queue import SimpleQueue
+
+        self._queue: SimpleQueue[bytes | _thread.LockType] = SimpleQueue()
+        self._put = self._written = 0  # one writer each, so neither needs a lock
+        self._ended = False
+        _thread.start_new_thread(self._run, (fd, wake))
+
+    @property
+    def backlog(self) -> int:
+        return 0 if self._ended else self._put - self._written
+
+    def put(self, data: bytes) -> None:
+        """Queue `data`. Nothing at all closes the destination."""
+        if not self._ended:
+            self._ended = not data
+            self._put += len(data)
+            self._queue.put(data)
+
+    def flush(self, timeout: float) -> None:
+        done = _thread.allocate_lock()
+        done.acquire()
+        self._queue.put(done)
+        done.acquire(timeout=timeout)
+
+    def _run(self, fd: int, wake: int) -> None:
+        while True:
+            item = self._queue.get()
+            if not isinstance(item, bytes):
+                item.release()
+            elif not item:
+                os.close(fd)
+            else:
+                _write_all(fd, item)
+                self._written += len(item)
+                if self.backlog + len(item) > _BACKLOG:
+                    _write_all(wake, b"\0")
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        try:
+            view = view[os.write(fd, view) :]
+        except BlockingIOError:  # someone else made it non-blocking
+            pipes.wait({fd: select.POLLOUT})
+        except OSError:  # the reader has gone; the tail still gets the rest
+            return

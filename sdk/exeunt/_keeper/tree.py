@@ -1,0 +1,126 @@
+"""A program and its descendants, as their keeper sees and signals them on POSIX."""
+
+from __future__ import annotations
+
+import _signal
+import os
+
+from . import NAME
+from .system import system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Tree:
+    """The signalling methods say whether they reached anything."""
+
+    contained = system.CONTAINED
+
+    def __init__(self, leader: int, outside_input: int, foreground: bool) -> None:
+        self.leader = leader
+        self.status: int | None = None
+        self.empty = False
+        self._outside_input = outside_input  # the inode of the stdin that the owner gave
+        self._foreground = foreground
+        self._signalled: dict[int, system.Member] = {}
+
+    def reap(self) -> bool:
+        """Collect the dead, and say whether there were any."""
+        dead, self.empty = reap(os.WNOHANG)
+        for pid, status in dead:
+            if pid == self.leader and self.status is None:
+                self.status = os.waitstatus_to_exitcode(status)
+        return bool(dead)
+
+    def describe(self) -> list[tuple[int, list[str]]]:
+        return describe(system.descendants())
+
+    def forward(self, signal: int) -> bool:
+        """Signal the leader. Until it is reaped, its pid cannot pass to another process."""
+        if self.status is not None:
+            return False
+        try:
+            os.kill(self.leader, signal)
+        except PermissionError:
+            return False
+        return True
+
+    def signal_leader(self, signal: int) -> bool:
+        return self.forward(signal) and self.forward(_signal.SIGCONT)
+
+    def signal_rest(self, signal: int, readers: bool, only_orphans: bool = False) -> bool:
+        """Signal those not yet signalled. Without `readers`, spare the far ends of pipelines.
+
+        `only_orphans` spares what a live parent started since: that is its cleanup at work.
+        """
+        chosen, reachable = [], {os.getpid()}
+        for member in system.descendants():
+            earlier = self._signalled.get(member.pid)
+            if (earlier and earlier.born == member.born) or self._is_leader(member):
+                continue
+            if only_orphans and member.parent not in reachable:
+                continue
+            reachable.add(member.pid)
+            if readers or member.input_pipe() in (None, self._outside_input):
+                chosen.append(member)
+        self._signalled.update((member.pid, member) for member in chosen)
+        return send(chosen, signal, _signal.SIGCONT)
+
+    def resend(self, signal: int) -> bool:
+        return self.signal_leader(signal) | send(self._signalled.values(), signal, _signal.SIGCONT)
+
+    def kill(self) -> bool:
+        reached = self.forward(_signal.SIGKILL)
+        members = system.descendants()
+        if not self._foreground:  # in the owner's session, a group may hold strangers
+            _kill_groups(members)
+        return send(members, _signal.SIGKILL) or reached
+
+    def _is_leader(self, member: system.Member) -> bool:
+        return member.pid == self.leader and self.status is None
+
+
+def reap(flags: int) -> tuple[list[tuple[int, int]], bool]:
+    """The children that changed state, with their statuses, and whether no child is left."""
+    changed = []
+    try:
+        # Bounded, so that a tree that keeps forking cannot hold up the ladder.
+        while len(changed) < 1000 and (found := os.waitpid(-1, flags))[0]:
+            changed.append(found)
+    except ChildProcessError:
+        return changed, True
+    if len(changed) == 1000:
+        _signal.raise_signal(_signal.SIGCHLD)  # come back for the rest
+    return changed, False
+
+
+def describe(members: list[system.Member]) -> list[tuple[int, list[str]]]:
+    """Pid and command of the living, without the helpers of a nested owner."""
+    return [(m.pid, m.command()) for m in members if not m.zombie and m.name != NAME]
+
+
+def send(members: Iterable[system.Member], *signals: int) -> bool:
+    reached = False
+    for member in members:
+        if member.zombie:
+            continue
+        reached = True
+        try:
+            member.send(*signals)
+        except (ProcessLookupError, PermissionError):
+            pass
+    return reached
+
+
+def _kill_groups(members: list[system.Member]) -> None:
+    """Kill the groups of our own children. Unlike a walk, that cannot be outrun by forking."""
+    me, spared = os.getpid(), {0, 1, os.getpgrp()}
+    for member in members:
+        try:
+            if member.parent == me and (group := os.getpgid(member.pid)) not in spared:
+                spared.add(group)
+                os.killpg(group, _signal.SIGKILL)
+        except (ProcessLookupError, PermissionError):
+            pass

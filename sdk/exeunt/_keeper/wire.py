@@ -1,0 +1,62 @@
+"""Messages between the owner and its helpers: a length, then a marshalled tuple.
+
+Both ends run one interpreter and share a private socket pair, which is what makes marshal safe.
+
+    owner to keeper   spawn, then any of: stop, force, signal, drop-stdout, abandon
+    keeper to owner   accepted, then failed or: started, exited, ended
+    zygote to owner   failed (no keeper could be forked), lost (the keeper was killed)
+"""
+
+from __future__ import annotations
+
+import _socket
+import marshal
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Message = tuple[Any, ...]
+
+_FDS_AT_ONCE = 250  # Linux takes 253 in one message
+_INT = 4
+
+
+def encode(*message: Any) -> bytes:
+    body = marshal.dumps(message)
+    return len(body).to_bytes(_INT) + body
+
+
+def decode(data: bytes) -> tuple[list[Message], bytes]:
+    """The whole messages in `data`, and the remainder."""
+    messages = []
+    while len(data) >= (end := _INT + int.from_bytes(data[:_INT])):
+        messages.append(marshal.loads(data[_INT:end]))
+        data = data[end:]
+    return messages, data
+
+
+def send(sock: _socket.socket, data: bytes, fds: list[int]) -> None:
+    """Send all of `data` with `fds` attached. Each batch of them needs a byte to ride on."""
+    for start in range(0, len(fds), _FDS_AT_ONCE):
+        batch = bytearray(_INT * len(fds[start : start + _FDS_AT_ONCE]))
+        for index, fd in enumerate(fds[start : start + _FDS_AT_ONCE]):
+            memoryview(batch).cast("i")[index] = fd
+        rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, batch)]
+        last = start + _FDS_AT_ONCE >= len(fds)
+        data = data[sock.sendmsg([data if last else data[:1]], rights, _socket.MSG_NOSIGNAL) :]
+    if data:
+        sock.sendall(data, _socket.MSG_NOSIGNAL)
+
+
+def receive(sock: _socket.socket) -> tuple[bytes, list[int]]:
+    """What has arrived, with its descriptors. No bytes means that the other end has gone."""
+    try:
+        data, extras, _, _ = sock.recvmsg(65536, _socket.CMSG_SPACE(_INT * _FDS_AT_ONCE))
+    except ConnectionError:
+        return b"", []
+    fds = [fd for _, _, packed in extras for fd in memoryview(packed).cast("i")]
+    for fd in fds:
+        os.set_inheritable(fd, False)
+    return data, fds

@@ -1,0 +1,115 @@
+"""The zygote forks a keeper for each socket it is sent, and ends what a killed keeper leaves."""
+
+from __future__ import annotations
+
+import _signal
+import _socket
+import gc
+import os
+import time
+from select import POLLIN
+
+from . import pipes, tree, wire
+from .keeper import Keeper
+from .ladder import KILL_EVERY, KILL_MARGIN, NEVER
+from .system import system
+
+CONTROL = 3  # where the owner puts our end of its socket
+
+
+def main(owner: int, foreground: bool) -> None:
+    if not foreground:  # a foreground child must be born in the owner's session
+        os.setsid()
+    for fd in map(int, os.listdir("/dev/fd")):
+        if fd > CONTROL:
+            os.closerange(fd, fd + 1)  # quiet about the one that listdir has closed
+    os.set_inheritable(CONTROL, False)
+    system.become_helper()
+    gc.disable()  # a collection would copy every page that a keeper shares with us
+    Zygote(system.watch(owner)).run()
+    os._exit(0)
+
+
+class Zygote:
+    def __init__(self, owner: int | None) -> None:
+        self._control: _socket.socket | None = _socket.socket(fileno=CONTROL)
+        self._owner = owner
+        self._woken, self._highest_fd = pipes.wake_on_child_signal()
+        # We hold each keeper's socket too, so that its owner sees no EOF before we have cleaned up.
+        self._keepers: dict[int, int] = {}
+        self._bereaved: list[int] = []
+        self._give_up_at = NEVER
+
+    def run(self) -> None:
+        os.write(CONTROL, b"ready")
+        while self._control or self._keepers or self._bereaved:
+            watched = [self._woken, CONTROL, self._owner] if self._control else [self._woken]
+            until = time.monotonic() + KILL_EVERY if self._bereaved else NEVER
+            ready = pipes.wait({fd: POLLIN for fd in watched if fd is not None}, until)
+            if self._woken in ready:
+                os.read(self._woken, 4096)
+                self._reap()
+            if self._bereaved:
+                self._sweep()
+            if self._control and (CONTROL in ready or self._owner in ready):
+                data, fds = wire.receive(self._control) if CONTROL in ready else (b"", [])
+                for fd in fds:
+                    self._fork(fd)
+                if not data:
+                    self._control.detach()  # left open, so that its number stays taken
+                    self._control = None
+
+    def _fork(self, fd: int) -> None:
+        self._highest_fd = max(self._highest_fd, fd)
+        try:
+            pid = os.fork()
+        except OSError as error:
+            _tell(fd, "failed", error.errno, f"{error.strerror}: cannot fork a keeper", None)
+            return
+        if pid == 0:
+            self._be_keeper(fd)
+        self._keepers[pid] = fd
+        os.chdir("/")  # not before: a private keeper's child inherits the owner's directory
+
+    def _be_keeper(self, fd: int) -> None:
+        status = 1
+        try:
+            _signal.set_wakeup_fd(-1)
+            os.dup2(fd, CONTROL, inheritable=False)
+            os.closerange((self._owner or CONTROL) + 1, self._highest_fd + 1)
+            os.setpgid(0, 0)
+            system.become_helper()
+            assert self._control is not None
+            Keeper(self._control, self._owner).run()
+            status = 0
+        finally:
+            os._exit(status)
+
+    def _reap(self) -> None:
+        for pid, status in tree.reap(os.WNOHANG | os.WUNTRACED)[0]:
+            if pid not in self._keepers:
+                continue
+            if os.WIFSTOPPED(status):  # a suspended keeper would suspend its ladder
+                os.kill(pid, _signal.SIGCONT)
+            elif status == 0:
+                os.close(self._keepers.pop(pid))
+            else:
+                self._bereaved.append(self._keepers.pop(pid))
+                self._give_up_at = time.monotonic() + KILL_MARGIN
+
+    def _sweep(self) -> None:
+        strays = system.descendants(apart_from=self._keepers)
+        tree.send(strays, _signal.SIGKILL)
+        if not strays or time.monotonic() >= self._give_up_at:
+            while self._bereaved:
+                _tell(self._bereaved.pop(), "lost", system.CONTAINED, tree.describe(strays))
+
+
+def _tell(fd: int, *message: object) -> None:
+    """Have the last word on a keeper's socket."""
+    try:
+        os.set_blocking(fd, False)
+        os.write(fd, wire.encode(*message))
+    except OSError:
+        pass
+    os.close(fd)

@@ -1,0 +1,41 @@
+"""Groups for blocking code."""
+
+import inspect
+from concurrent.futures import Future
+from typing import Any, Self, Unpack
+
+from .._members import BaseGroup, GroupEnding, M, Member, in_thread
+from .._options import Command, SpawnOptions
+from .._plan import Intent, stopping
+from ._child import Child
+from ._interrupt import leave
+
+
+class Group(BaseGroup):
+    """Members that stop side by side under one deadline, each watched by a thread meanwhile."""
+
+    def spawn(self, argv: Command, **options: Unpack[SpawnOptions]) -> Child:
+        """Start a child as a member. See `exeunt.sync.spawn`."""
+        return self._admit(lambda: Child(argv, options))
+
+    def add(self, member: M) -> M:
+        """Take in a child, a group, or anything else with a blocking `stop(intent)`."""
+        if inspect.iscoroutinefunction(getattr(member, "stop", None)):
+            raise TypeError(f"{member!r} stops asynchronously, so it belongs in an exeunt.Group")
+        return super().add(member)
+
+    def stop(self, intent: Intent | None = None) -> GroupEnding:
+        """Stop every member. Concurrent calls share one run, and force overtakes grace."""
+        self.send(stopping(intent))
+        return self._outcome.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        leave(error, self.send, self._outcome.result)
+
+    def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
+        if isinstance(member, BaseGroup):
+            return member._outcome
+        return in_thread(member.ended if isinstance(member, Child) else lambda: member.stop(intent))
