@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from .journey import Journey
-from .report import Result
+from .report import Result, storable
 from .segments import RecipeError, Segment, Variant
 from .verdicts import Ruling, Violation
 from .wording import failure_text
@@ -103,7 +103,7 @@ class SegmentItem(pytest.Item):
             return summary
         info = pytest.ExceptionInfo.from_exception(error)
         trace = info.getrepr(style="short", tbfilter=self._own_frames)
-        return f"{summary}\n\n{trace}"
+        return storable(f"{summary}\n\n{trace}")
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.segment.function.__code__.co_firstlineno - 1, self.segment.title

@@ -202,9 +202,6 @@ class Journey:
 
     def _result(self, name: str, title: str, verdict: Verdict, **fields: Any) -> Result:
         target = recipe.name_of(self.path) if recipe.is_bundled(self.path) else str(self.path)
-        # A lone surrogate, as from a file name, could not be stored as JSON.
-        for key in {"did", "saw", "advice"} & fields.keys():
-            fields[key] = fields[key].encode(errors="backslashreplace").decode()
         return Result(
             recipe=recipe.name_of(self.path),
             variant=self.variant.name,

@@ -1,11 +1,19 @@
 """The results of a run, as they are stored in JSON and passed between workers."""
 
 from collections import Counter
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, BeforeValidator, JsonValue
 
 from .verdicts import Level, Verdict
+
+
+def storable(text: str) -> str:
+    """Spell out lone surrogates, as from a file's name, which neither JSON nor xdist can carry."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+Text = Annotated[str, BeforeValidator(lambda value: storable(str(value)))]
 
 
 class Step(BaseModel):
@@ -35,7 +43,7 @@ class Result(BaseModel):
     """
 
     recipe: str
-    variant: str = ""
+    variant: Text = ""
     segment: str
     title: str
     rule: str | None = None
@@ -43,10 +51,10 @@ class Result(BaseModel):
     requirement: str = ""
     verdict: Verdict
     fatal: bool = False
-    did: str = ""
-    saw: str = ""
-    advice: str = ""
-    again: str = ""
+    did: Text = ""
+    saw: Text = ""
+    advice: Text = ""
+    again: Text = ""
     seconds: float = 0.0
     observed: dict[str, JsonValue] = {}
     timelines: list[list[Step]] = []

@@ -1,0 +1,25 @@
+"""The kit costs nothing to those who do not use it."""
+
+import subprocess
+import sys
+
+import pytest
+
+LOADED = "sorted(m for m in sys.modules if m.startswith(('exeunt', 'pydantic', 'rich')))"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"), [((), []), (("-p", "xdist.plugin", "-n1"), ["exeunt_kit.scheduling"])]
+)
+def test_an_unrelated_run_loads_and_collects_nothing_more(pytester, arguments, extra):
+    pytester.makeconftest(f"import sys\ndef pytest_terminal_summary(): print('loaded', {LOADED})")
+    pytester.makepyfile(test_own="def test_own(): pass", **{"recipes/soup": "raise SystemExit"})
+    plugins = ["--disable-plugin-autoload", "-p", "exeunt_kit.plugin"]
+    result = pytester.runpytest_subprocess(*plugins, *arguments)
+    result.assert_outcomes(passed=1)
+    assert f"loaded {['exeunt_kit', 'exeunt_kit.plugin', *extra]}" in result.stdout.str()
+
+
+def test_importing_the_kit_imports_nothing_else():
+    code = "import sys; old = set(sys.modules); import exeunt_kit; print(set(sys.modules) - old)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{'exeunt_kit'}\n"

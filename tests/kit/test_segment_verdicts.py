@@ -1,0 +1,178 @@
+"""Known failures, rulings, variants, and recipes that are put together wrongly."""
+
+import pytest
+
+from exeunt_kit import KnownFailure, catalogue, segment
+from support.kit_runs import run_recipe
+
+
+def test_only_a_matching_failure_is_excused(pytester):
+    run = run_recipe(
+        pytester,
+        """
+        _known = segment("Known", known_failure=KnownFailure("bug upstream", "OSError: full"))
+
+        @_known
+        def matching(): raise OSError("full")
+
+        @_known
+        def other(): raise OSError("empty")
+
+        @_known
+        def passing(): pass
+
+        @segment("After")
+        def after(matching): pass
+        """,
+    )
+    assert list(run.verdicts.values()) == ["expected", "fail", "fail", "blocked"]
+    assert "known failure: bug upstream" in run["passing"].saw
+    run.pytest.assert_outcomes(xfailed=2, failed=2)
+
+
+def test_what_a_platform_cannot_run_is_not_applicable(pytester):
+    run = run_recipe(
+        pytester,
+        """
+        @segment("Elsewhere", platforms="posix" if sys.platform == "win32" else "win32")
+        def elsewhere(): assert False
+
+        @segment("After")
+        def after(elsewhere): assert False
+
+        @segment("Here", platforms=("posix", "win32"))
+        def here(): pass
+
+        @segment("Says so")
+        async def says(): raise NotApplicable("no port")
+        """,
+    )
+    run.pytest.assert_outcomes(skipped=3, passed=1)
+    assert (run["says"].verdict, run["says"].saw) == ("not-applicable", "no port")
+    assert run.report.exit_code() == 0
+
+
+@pytest.mark.parametrize(("platform", "runs"), [("linux", True), ("darwin", False)])
+def test_containment_needs_linux(monkeypatch, platform, runs):
+    contained = segment("Contained", needs_containment=True)(lambda: None)
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.platform", platform)
+        obstacle = contained.obstacle()
+    assert (obstacle is None) == runs
+
+
+def test_untested_is_never_a_success(pytester):
+    run = run_recipe(
+        pytester,
+        """
+        @segment("Never ready")
+        def start(): raise Untested("it never got ready")
+
+        @segment("After")
+        def after(start): pass
+        """,
+    )
+    assert run.verdicts == {"start": "untested", "after": "untested"}
+    assert (run.pytest.ret, run.report.exit_code()) == (1, 3)
+
+
+def test_a_missing_program_fails_and_says_how_to_supply_it(pytester):
+    run = run_recipe(
+        pytester,
+        """
+        @segment("Needs it")
+        def needs(lab): lab.require("no-such-program", "apt-get install it")
+        """,
+    )
+    run.pytest.assert_outcomes(failed=1)
+    run.pytest.stdout.fnmatch_lines(["*saw *needs no-such-program*", "*try *apt-get install it"])
+
+
+def test_each_variant_is_a_journey_with_its_own_terms(pytester):
+    run = run_recipe(
+        pytester,
+        """
+        _MINE = Rule("is-even", "The number is even.", advice="add one")
+        _variants = [
+            Variant("good", {"number": 2}),
+            Variant("bad", {"number": 3}, again="check --rule {rule}"),
+            Variant("waived", {"number": 3}, known={"is-even": KnownFailure("later", "3")}),
+            Variant("warned", {"number": 3}, levels={"is-even": "should"}, lenient=["should"]),
+            Variant("crashed", {"number": None}, lenient=["must"]),
+            Variant("left out", {"number": 3}, only=["tree-is-gone"]),
+        ]
+
+        @segment("It is even", rule=_MINE)
+        def even(number):
+            if number % 2:
+                raise Violation(f"it is {number}", did="looked")
+        """,
+    )
+    assert [(r.variant, r.verdict, r.level, r.fatal) for r in run.report.results] == [
+        ("good", "pass", "must", False),
+        ("bad", "fail", "must", True),
+        ("waived", "expected", "must", False),
+        ("warned", "fail", "should", False),
+        ("crashed", "fail", "must", True),
+    ]
+    run.pytest.assert_outcomes(passed=1, failed=2, xfailed=2)
+    run.pytest.stdout.fnmatch_lines(
+        [
+            "FAIL  is-even (must)   The number is even.",
+            "      in        demo [[]bad]: It is even",
+            "      did       looked",
+            "      saw       it is 3",
+            "      try       add one",
+            "      again     check --rule is-even",
+        ],
+        consecutive=True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("", "has no segments"),
+        ("@segment('A', rule='tree-is-gon')\ndef a(): pass", "the nearest is 'tree-is-gone'"),
+        ("@segment('A')\ndef a(b): pass\n@segment('B')\ndef b(): pass", "no earlier segment"),
+        ("@segment('A')\ndef lab(): pass", "that one is taken"),
+    ],
+)
+def test_a_badly_made_recipe_is_an_error(pytester, source, message):
+    run = run_recipe(pytester, source)
+    run.pytest.assert_outcomes(errors=1)
+    assert message in run["(loading)"].saw
+    assert run.report.exit_code() == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: segment(print), "needs a title"),
+        (lambda: segment("A", timeout=0), "timeout=0"),
+        (lambda: segment("A", timeout=float("nan")), "timeout=nan"),
+        (lambda: segment("A", platforms="windows"), "the platforms are"),
+        (lambda: segment("A", level="may"), "the levels are"),
+        (lambda: KnownFailure("why", ""), "a reason and a pattern"),
+    ],
+)
+def test_a_bad_argument_is_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
+
+
+def test_the_catalogue_has_no_id_twice():
+    assert len(catalogue.RULES) == sum(map(len, catalogue.CHAPTERS.values()))
+
+
+def test_a_variant_can_bring_segments_from_other_recipes(pytester):
+    source = """
+        import dataclasses
+        _borrowed = dataclasses.replace(segment("Borrowed")(lambda lab: None), recipe="other")
+        _variants = [Variant("built", segments=[_borrowed])]
+
+        @segment("Replaced")
+        def replaced(): assert False
+        """
+    [result] = run_recipe(pytester, source).report.results
+    assert (result.recipe, result.title, result.verdict) == ("other", "Borrowed", "pass")

@@ -1,0 +1,51 @@
+"""Under xdist a journey stays on one worker, and the death of that worker is reported once."""
+
+import os
+
+from exeunt_kit.events import alive
+from support.kit_runs import Run, logged, run_recipe, write_recipe
+
+
+def test_each_journey_runs_once_on_one_worker(pytester):
+    source = "@segment('Start')\ndef s0(): _log(__name__); return os.getpid()\n" + "".join(
+        f"@segment('Next')\ndef s{n}(s0): assert s0 == os.getpid(); _log(s0)\n" for n in range(1, 7)
+    )
+    names = [f"recipe_{n}" for n in range(5)]
+    for name in names:
+        write_recipe(pytester, source, name)
+    run = Run(pytester, "-n2")
+    run.pytest.assert_outcomes(passed=35)
+    assert sorted(word for word in logged(pytester) if not word.isdigit()) == names
+    assert len({word for word in logged(pytester) if word.isdigit()}) == 2
+    assert [result.segment for result in run.report.results] == [f"s{n}" for n in range(7)] * 5
+
+
+def test_a_dead_worker_fails_one_segment_and_leaves_nothing(pytester):
+    run = run_recipe(
+        pytester,
+        """
+        @segment("Dies", rule="tree-is-gone")
+        def dies(lab):
+            child = subprocess.Popen(lab.fixture("--ignore", "TERM"), stdin=subprocess.DEVNULL)
+            lab.ready_sync(child)
+            _log(child.pid)
+            _log(lab.tmp)
+            os._exit(1)
+
+        @segment("Needs it")
+        def needs(dies): pass
+
+        @segment("Needs that")
+        def needs_that(needs): pass
+
+        @segment("Does not")
+        def free(): pass
+        """,
+        "-n2",
+    )
+    assert list(run.verdicts.values()) == ["fail", "blocked", "blocked", "pass"]
+    assert (run["dies"].rule, run.report.complete) == ("tree-is-gone", True)
+    run.pytest.assert_outcomes(failed=3, passed=1)
+    pid, folder = logged(pytester)  # once, so it was not tried again
+    assert not alive(int(pid))
+    assert not os.path.exists(folder)

@@ -1,0 +1,58 @@
+"""Runs throw-away recipes under a real pytest, or under `exeunt`, and reads their reports."""
+
+import subprocess
+import sys
+import textwrap
+
+from exeunt_kit.report import Report
+
+EXEUNT = [sys.executable, "-c", "import sys, exeunt_kit.cli as cli; sys.exit(cli.main())"]
+PRELUDE = """\
+import asyncio, os, pathlib, signal, subprocess, sys, time
+import pytest
+from exeunt_kit import *
+OUTSIDE = pathlib.Path(__file__).parent.parent
+def _log(word):
+    with open(OUTSIDE / "log", "a") as file:
+        print(word, file=file)
+"""
+
+
+def write_recipe(pytester, source, name="demo"):
+    path = pytester.path / "recipes" / f"{name}.py"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(PRELUDE + textwrap.dedent(source), encoding="utf-8")
+    return path
+
+
+def logged(pytester):
+    return (pytester.path / "log").read_text().split()
+
+
+def read_report(path):
+    return Report.model_validate_json(path.read_bytes())
+
+
+class Run:
+    """One pytest run: `.pytest` is pytester's result, and `run[segment]` a segment's."""
+
+    def __init__(self, pytester, *arguments):
+        plugins = ["--disable-plugin-autoload", "-p", "exeunt_kit.plugin", "-p", "xdist.plugin"]
+        self.pytest = pytester.runpytest_subprocess(
+            *plugins, "-W", "error", "--exeunt-json=report.json", *arguments, timeout=120
+        )
+        self.report = read_report(pytester.path / "report.json")
+        self.verdicts = {result.segment: result.verdict for result in self.report.results}
+
+    def __getitem__(self, segment):
+        return next(result for result in self.report.results if result.segment == segment)
+
+
+def run_recipe(pytester, source, *arguments):
+    write_recipe(pytester, source)
+    return Run(pytester, *arguments)
+
+
+def cookbook(*arguments, **options):
+    argv = [*EXEUNT, "cookbook", *map(str, arguments)]
+    return subprocess.run(argv, capture_output=True, text=True, timeout=120, **options)
