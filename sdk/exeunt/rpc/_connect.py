@@ -13,7 +13,6 @@ from exeunt.rpc._connection import Connection, Handler
 from exeunt.rpc._frames import MAX_FRAME, BadFrame
 
 Argv = Sequence[str | PathLike[str]]
-_STILLBORN = 2.0  # seconds for a host that never shook hands: it has accepted no work to drain
 
 
 @asynccontextmanager
@@ -37,27 +36,23 @@ async def connect(
         HostExited: It ended before the handshake was over.
         TimeoutError: The handshake took longer than `handshake_timeout` seconds.
     """
-    async with exeunt.spawn(argv, stdin=exeunt.PIPE, stdout=exeunt.PIPE, **spawn_options) as child:
-        connection = Connection(
-            child,
-            on_notification=on_notification,
-            handlers=handlers,
-            on_bad_frame=on_bad_frame,
-            max_frame=max_frame,
-        )
-        reason = exeunt.Reason.REQUESTED
-        within: float | None = _STILLBORN
-        try:
+    child = await exeunt.spawn(argv, stdin=exeunt.PIPE, stdout=exeunt.PIPE, **spawn_options)
+    connection = None
+    try:
+        async with child:
+            connection = Connection(
+                child,
+                on_notification=on_notification,
+                handlers=handlers,
+                on_bad_frame=on_bad_frame,
+                max_frame=max_frame,
+            )
             if handshake is not None:
                 await _shake_hands(connection, handshake, handshake_timeout)
-            within = None
             yield connection
-        except asyncio.CancelledError:
-            reason = exeunt.Reason.CANCELLED
-            raise
-        finally:
-            stopped = connection.stop(exeunt.Intent.graceful(within=within, reason=reason))
-            await exeunt.finish(stopped, on_second_cancel=lambda: child.send(exeunt.Intent.force()))
+    finally:
+        if connection is not None:
+            await exeunt.finish(connection.stop())  # the tree has gone; deliver its last words
 
 
 async def _shake_hands(
@@ -65,10 +60,13 @@ async def _shake_hands(
     handshake: Callable[[Connection], Awaitable[object]],
     seconds: float | None,
 ) -> None:
+    limit = asyncio.timeout(seconds)
     try:
-        async with asyncio.timeout(seconds) as limit:
+        async with limit:
             await handshake(connection)
-    except TimeoutError:
-        if not limit.expired():
-            raise
-        raise TimeoutError(f"the host did not finish its handshake in {seconds} s") from None
+    except BaseException as error:
+        # It has accepted no work, so it needs no time to drain.
+        connection.child.send(exeunt.Intent.graceful(within=2))
+        if limit.expired() and isinstance(error, TimeoutError):
+            raise TimeoutError(f"the host did not finish its handshake in {seconds} s") from None
+        raise

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import exeunt
 from exeunt.rpc._errors import ProtocolError, RpcError
 from exeunt.rpc._frames import EDGE, MAX_FRAME, BadFrame
-from exeunt.rpc._pipes import Pipes
+from exeunt.rpc._pipes import BACKLOG, Pipes
 
 T = TypeVar("T")
 Handler = Callable[[Any], Awaitable[Any]]
@@ -56,7 +56,8 @@ class Connection:
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._serving: set[asyncio.Task[None]] = set()
         self._pipes = Pipes(child, max_frame, self._receive)
-        self._pipes.closed.add_done_callback(self._fail_waiters)
+        self._pipes.closed.add_done_callback(self._on_closed)
+        self._pipes.deaf.add_done_callback(self._on_deaf)
 
     async def call(self, method: str, params: Any = None) -> Any:
         """Send a request and return its result. Bound the wait with `asyncio.timeout`.
@@ -101,7 +102,7 @@ class Connection:
         """Stop the child by its plan. What it writes while it drains is still delivered."""
         self._pipes.flush()
         ending = await self.child.stop(intent)
-        await asyncio.wait((self._pipes.closed,))
+        await asyncio.wait((self._pipes.closed, self._pipes.deaf))
         if others := self._serving - {asyncio.current_task()}:
             await asyncio.wait(others)
         return ending
@@ -165,7 +166,7 @@ class Connection:
 
     def _reply(self, message: dict[str, Any]) -> None:
         # Waiting here would stop our reading, and deadlock with a host that waits to write.
-        if self._pipes.backlog() > 4 * self._max_frame:
+        if self._pipes.backlog() > BACKLOG + 4 * self._max_frame:
             self._skip(_misshapen("the host asks but does not read", {"id": message["id"]}))
         else:
             self._pipes.write(self._pipes.encode(message), now=False)
@@ -181,12 +182,19 @@ class Connection:
             more = " (later ones are only counted)" if self.bad_frames == _MAX_LOGGED else ""
             _log.warning("skipped a line from pid %d%s: %s", self.child.pid, more, frame)
 
-    def _fail_waiters(self, _: object) -> None:
-        for answer in self._calls.values():
-            if not answer.done():
-                answer.set_exception(self._pipes.failure())
+    def _on_closed(self, _: object) -> None:
+        self._fail_calls("stdout")
         for task in self._serving:
             task.cancel()
+
+    def _on_deaf(self, deaf: asyncio.Task[bool]) -> None:
+        if not deaf.cancelled() and deaf.result():
+            self._fail_calls("stdin")
+
+    def _fail_calls(self, pipe: str) -> None:
+        for answer in self._calls.values():
+            if not answer.done():
+                answer.set_exception(self._pipes.failure(pipe))
 
 
 def _misshapen(reason: str, frame: dict[str, Any], answers: int | None = None) -> BadFrame:

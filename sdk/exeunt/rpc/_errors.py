@@ -44,4 +44,4 @@ class HostExited(ConnectionClosed):
         self.exit = exit
 
     def __str__(self) -> str:
-        return f"the host ended: {self.exit.explain()}"
+        return f"the host has ended. {self.exit.explain()}"

@@ -54,7 +54,7 @@ async def open_host(
         info = await connection.call("initialize", {"clientInfo": client})
         await connection.notify("initialized")
 
-    options = {"table": tables.SERVE, "stop": exeunt.StopPlan(eof=30, grace=2)} | options
+    options = {"table": tables.SERVE, "stop": exeunt.StopPlan(eof=30, grace=2), **options}
     async with connect(argv, handshake=handshake, on_notification=notified, **options) as opened:
         yield Host(opened, info, terminals)
 

@@ -13,7 +13,7 @@ import exeunt
 from exeunt.rpc._errors import ConnectionClosed, HostExited
 from exeunt.rpc._frames import BadFrame, FrameReader
 
-_BACKLOG = 1 << 20  # unsent bytes at which senders start to wait
+BACKLOG = 1 << 20  # unsent bytes at which senders start to wait
 _BATCH = 16  # frames to a write: enough to spread its cost, few enough to keep the host busy
 _CHUNK = 1 << 16
 _LAST_WORDS = 4 << 20  # more than a pipe and its reader can hold when the writer dies
@@ -35,6 +35,7 @@ class Pipes:
         self._line = asyncio.Lock()  # senders that wait for room keep their order
         self._waiting = 0
         self.closed = self._loop.create_task(self._watch())
+        self.deaf = self._loop.create_task(self._watch_stdin())
 
     def failure(self, pipe: str = "stdout") -> ConnectionClosed:
         if self._child.exit is not None:
@@ -54,7 +55,7 @@ class Pipes:
 
     def must_wait(self) -> bool:
         closed = self.closed.done() or self._stdin.is_closing()
-        return closed or self._waiting > 0 or self.backlog() > _BACKLOG
+        return closed or self._waiting > 0 or self.backlog() > BACKLOG
 
     async def wait_for_room(self) -> None:
         """Wait until the host has caught up; raise if it never will."""
@@ -62,7 +63,7 @@ class Pipes:
         try:
             async with self._line:
                 self.flush()
-                if self.backlog() > _BACKLOG:
+                if self.backlog() > BACKLOG:
                     # Not a bare drain(): a descendant can hold a dead host's stdin.
                     drained = self._loop.create_task(self._drain())
                     try:
@@ -102,6 +103,15 @@ class Pipes:
                 self._bytes_read += len(data)
                 for frame in self._frames.feed(data):
                     self._receive(frame)
+
+    async def _watch_stdin(self) -> bool:
+        """Return whether what we sent was lost on a child that runs on."""
+        try:
+            await self._stdin.wait_closed()
+        except OSError:
+            await asyncio.wait((self.closed,), timeout=_EXIT_LAG)
+            return self._child.exit is None
+        return False
 
     async def _watch(self) -> None:
         """Deliver frames until the child has ended and all that it wrote has been read."""

@@ -1,0 +1,4 @@
+"""Exits
+
+Find out how a program ended, why, and whether starting it again can help.
+"""

@@ -1,0 +1,253 @@
+import asyncio
+import logging
+import time
+from unittest.mock import patch
+
+import psutil
+import pytest
+
+import exeunt
+import exeunt_fixture
+from exeunt import rpc
+from support.wire import on_both_loops, scripted
+
+HOST = exeunt_fixture.command("serve")
+QUICK = exeunt.StopPlan(eof=0.1, grace=1, linger=0.1)
+# Only the connection's own logic can end a wait before the test's time limit.
+PATIENT = exeunt.StopPlan(eof=60, linger=60)
+
+
+async def failures(*calls):
+    return await asyncio.gather(*calls, return_exceptions=True)
+
+
+@on_both_loops
+async def test_many_calls_each_get_their_own_answer():
+    async with rpc.connect(HOST) as connection:
+        sent = [{"n": n, "text": "é\n\u2028" * (n % 7) ** 5} for n in range(500)]
+        assert await asyncio.gather(*(connection.call("fixture/echo", p) for p in sent)) == sent
+
+
+@on_both_loops
+async def test_calls_larger_than_the_backlog_wait_their_turn_in_order():
+    script = "for n in range(9): call = read(); send(id=call['id'], result=call['params'][0] == n)"
+    async with rpc.connect(scripted(script)) as connection:
+        calls = [connection.call("m", [n, "x" * (n % 2 * 3_000_000)]) for n in range(9)]
+        assert all(await asyncio.gather(*calls))
+
+
+@on_both_loops
+async def test_an_error_answer_is_raised_and_the_host_carries_on():
+    async with rpc.connect(HOST) as connection:
+        with pytest.raises(rpc.RpcError, match="call initialize first") as caught:
+            await connection.call("session/read")
+        assert (caught.value.code, caught.value.kind) == (-32600, "notInitialized")
+        assert await connection.call("fixture/echo", [1]) == [1]
+
+
+@on_both_loops
+async def test_what_cannot_be_sent_is_refused_and_spoils_nothing():
+    async with rpc.connect(HOST, max_frame=1000) as connection:
+        for params in (["x" * 1000], [object()], ["\ud83d"]):
+            with pytest.raises(ValueError):
+                await connection.call("fixture/echo", params)
+        assert await connection.call("fixture/echo", [1]) == [1]
+
+
+@on_both_loops
+async def test_last_answers_arrive_though_a_helper_holds_stdout_and_the_loop_was_blocked():
+    script = """
+        helper()
+        send(id=read()["id"], result=None)
+        ids = [read()["id"] for _ in range(51)]
+        write(b"".join(line(id=id, result="x" * 1000) for id in ids[:50]).rstrip())
+        print("last words", file=sys.stderr, flush=True)
+        os._exit(3)
+    """
+    async with rpc.connect(scripted(script), stop=PATIENT) as connection:
+        await connection.call("up")
+        calls = [asyncio.ensure_future(connection.call("m")) for _ in range(51)]
+        await asyncio.sleep(0)
+        await connection.notify("flush")
+        while psutil.pid_exists(connection.child.pid):
+            time.sleep(0.005)  # the answers and the exit now reach the loop together
+        *answers, lost = await failures(*calls)
+        await connection.stop(exeunt.Intent.force())
+    assert answers == ["x" * 1000] * 50
+    assert (lost.exit.code, lost.exit.stderr_tail) == (3, ("last words",))
+
+
+@on_both_loops
+async def test_a_large_last_answer_is_not_cut_by_the_exit():
+    script = "helper(); answer('x' * 9_000_000); os._exit(1)"
+    async with rpc.connect(scripted(script), stop=QUICK) as connection:
+        assert len(await connection.call("m")) == 9_000_000
+
+
+@on_both_loops
+async def test_a_helper_that_floods_stdout_does_not_hide_the_exit():
+    script = """
+        def flood():
+            while True: write(b"x" * 65536)
+        read(); helper(flood); os._exit(7)
+    """
+    async with rpc.connect(scripted(script), stop=PATIENT) as connection:
+        [lost] = await failures(connection.call("m"))
+        await connection.stop(exeunt.Intent.force())
+    assert lost.exit.code == 7
+
+
+@on_both_loops
+async def test_a_host_that_never_reads_holds_senders_back_until_it_dies():
+    script = "helper(); answer(None); signal.pause()"
+    async with rpc.connect(scripted(script), stop=PATIENT) as connection:
+        await connection.call("up")
+        big = ["x" * 500_000]
+        for _ in range(40):  # a caller that gives up must not leave its bytes behind
+            await failures(asyncio.wait_for(connection.call("m", big), 0.001))
+        waiting = [asyncio.ensure_future(connection.notify("m", big)) for _ in range(40)]
+        await asyncio.sleep(0)
+        assert connection.child.stdin.transport.get_write_buffer_size() < 2_000_000
+        connection.child.send_signal("SIGKILL")
+        assert {lost.exit.signal for lost in await failures(*waiting)} == {"SIGKILL"}
+        await connection.stop(exeunt.Intent.force())
+
+
+@on_both_loops
+async def test_a_live_host_with_a_closed_pipe_fails_calls():
+    for descriptor, pipe in enumerate(["stdin", "stdout"]):
+        script = f"os.close({descriptor}); signal.pause()"
+        with patch("exeunt.rpc._pipes._EXIT_LAG", 0.05):
+            async with rpc.connect(scripted(script), stop=QUICK) as connection:
+                for _ in range(2):
+                    with pytest.raises(rpc.ConnectionClosed, match=f"running, but its {pipe}"):
+                        await connection.call("m", ["x" * 200_000])
+
+
+@on_both_loops
+async def test_calls_during_and_after_a_stop_fail_with_the_exit():
+    async with rpc.connect(HOST) as connection:
+        await connection.call("initialize")
+        await connection.stop()
+        for lost in await failures(connection.call("m"), connection.notify("m")):
+            assert lost.exit.kind == "clean_shutdown"
+
+
+@on_both_loops
+async def test_a_notification_sent_just_before_a_stop_arrives():
+    script = "print(read()['method'], file=sys.stderr)"
+    async with rpc.connect(scripted(script)) as connection:
+        await connection.notify("goodbye")
+        assert (await connection.child.stop()).exit.stderr_tail == ("goodbye",)
+
+
+@on_both_loops
+async def test_a_late_answer_to_an_abandoned_call_is_dropped():
+    script = "first, second = read(), read(); send(id=1, result=1); send(id=2, result=2)"
+    async with rpc.connect(scripted(script)) as connection:
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(connection.call("m"), 0.001)
+        assert (await connection.call("m"), connection.bad_frames) == (2, 0)
+
+
+@on_both_loops
+async def test_an_unusable_answer_fails_its_call_alone():
+    script = """
+        answer("x" * 2000)
+        write(b'{"id":%d,"result":oops}\\n' % read()["id"])
+        send(id=read()["id"], error="no")
+        for id in ([], True, 99, None, "4"): send(id=id, result="not ours")
+        send(method=5)
+        send(id=read()["id"], result="fine", error=None, unknown=1)
+    """
+    seen = []
+    async with rpc.connect(scripted(script), max_frame=1000, on_bad_frame=seen.append) as peer:
+        for reason in ("over the limit", "not JSON", "neither"):
+            with pytest.raises(rpc.ProtocolError, match=reason):
+                await peer.call("m")
+        assert await peer.call("m") == "fine"
+    assert len(seen) == peer.bad_frames == 9
+
+
+@on_both_loops
+async def test_a_burst_of_notifications_is_delivered_whole_past_a_failing_callback():
+    script = "write(b''.join(line(method='n', params=n) for n in range(20_000))); answer(None)"
+    seen = []
+
+    def notified(method, params):
+        seen.append(params)
+        assert params != 3
+
+    with patch.object(logging.getLogger("exeunt.rpc"), "exception") as logged:
+        async with rpc.connect(scripted(script), on_notification=notified) as connection:
+            await connection.call("m")
+    assert (seen, logged.call_count) == (list(range(20_000)), 1)
+
+
+@on_both_loops
+async def test_every_request_from_the_host_is_answered():
+    script = """
+        call = read()
+        for method in ("double", "refuse", "break", "unsendable", "unknown"):
+            send(id=method, method=method, params=21)
+        replies = [read() for _ in range(5)]
+        heard = {r["id"]: r.get("result") or r["error"]["code"] for r in replies}
+        send(id=call["id"], result=heard)
+    """
+
+    async def double(params):
+        return params * 2
+
+    async def refuse(params):
+        raise rpc.RpcError(7, "no")
+
+    async def fail(params):
+        raise KeyError
+
+    async def unsendable(params):
+        return object()
+
+    handlers = {"double": double, "refuse": refuse, "break": fail, "unsendable": unsendable}
+    async with rpc.connect(scripted(script), handlers=handlers) as connection:
+        assert await connection.call("m") == {
+            "double": 42,
+            "refuse": 7,
+            "break": -32603,
+            "unsendable": -32603,
+            "unknown": -32601,
+        }
+
+
+@on_both_loops
+async def test_open_requests_are_capped_and_end_with_the_host():
+    script = """
+        call = read()
+        write(b"".join(line(id=n, method="wait") for n in range(1025)))
+        send(id=call["id"], result=read())
+    """
+    handlers = {"wait": lambda _: asyncio.Event().wait()}
+    async with rpc.connect(scripted(script), handlers=handlers) as connection:
+        refusal = await connection.call("m")
+    assert (refusal["id"], refusal["error"]["data"]["kind"]) == (1024, "overloaded")
+
+
+@on_both_loops
+async def test_replies_to_a_host_that_asks_and_never_reads_are_bounded():
+    script = """
+        call = read()
+        for _ in range(10_000): send(id="x" * 800, method="ask")
+        send(id=call["id"], result=None); signal.pause()
+    """
+    async with rpc.connect(scripted(script), max_frame=1000, stop=QUICK) as connection:
+        await connection.call("m")
+        assert connection.child.stdin.transport.get_write_buffer_size() < 2_000_000
+        assert connection.bad_frames > 0
+
+
+def test_a_connection_needs_both_pipes():
+    async def attempt():
+        async with exeunt.spawn(HOST) as child:
+            rpc.Connection(child)
+
+    with pytest.raises(ValueError, match="stdin=PIPE and stdout=PIPE"):
+        asyncio.run(attempt())

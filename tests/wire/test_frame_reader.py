@@ -1,0 +1,107 @@
+import json
+import tracemalloc
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from exeunt.rpc import BadFrame, FrameReader
+
+LIMIT = 300
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+any_text = st.text(st.characters(exclude_categories=()), max_size=8)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | any_text,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(any_text, inner, max_size=3),
+    max_leaves=6,
+)
+messages = st.dictionaries(any_text, values, max_size=3)
+pieces = st.one_of(
+    st.binary(max_size=40),
+    st.sampled_from([b"\n", b"\r\n", b"{}", b'{"id":7,"result":', b'\n{"a":"\xc3\xa9"}\n']),
+    st.integers(LIMIT - 3, 2 * LIMIT).map(lambda size: b"x" * size),
+)
+streams = st.lists(pieces, max_size=12).map(b"".join)
+
+
+def read(data, cuts=(), limit=LIMIT):
+    reader = FrameReader(limit)
+    edges = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
+    return [frame for a, b in pairwise(edges) for frame in reader.feed(data[a:b])] + reader.end()
+
+
+@seeded
+@given(streams, st.lists(st.integers(0, 5000)))
+def test_any_bytes_give_the_same_frames_however_they_are_split(data, cuts):
+    assert read(data, cuts) == read(data) == read(data, range(len(data)))
+
+
+@seeded
+@given(streams)
+def test_each_line_that_is_not_blank_gives_one_frame(data):
+    lines = [line for line in data.split(b"\n") if line.strip() or len(line) > LIMIT]
+    frames = read(data)
+    assert len(frames) == len(lines)
+    for line, frame in zip(lines, frames, strict=True):
+        if isinstance(frame, BadFrame):
+            assert line.startswith(frame.start)
+            assert ("limit" in frame.reason) == (len(line) > LIMIT)
+            assert str(frame).isprintable()
+        else:
+            assert frame == json.loads(line)
+
+
+@seeded
+@given(st.lists(st.tuples(streams, messages), max_size=4), st.lists(st.integers(0, 5000)))
+def test_no_noise_costs_a_message(pairs, cuts):
+    lines = [(noise.replace(b"{", b"("), json.dumps(message).encode()) for noise, message in pairs]
+    data = b"".join(b"%b\n%b\r\n" % pair for pair in lines)
+    good = [frame for frame in read(data, cuts, 100_000) if isinstance(frame, dict)]
+    assert good == [json.loads(line) for _, line in lines]
+
+
+def test_the_limit_is_exact():
+    fits = b'{"a":"%b"}' % (b"x" * (LIMIT - 8))
+    message, skipped = read(fits + b"\n " + fits)
+    assert message == {"a": "x" * (LIMIT - 8)}
+    assert skipped.reason == "over the limit of 300 bytes"
+
+
+def test_an_endless_line_takes_no_more_memory_than_the_limit():
+    reader, chunk = FrameReader(1 << 20), b"x" * 65536
+    tracemalloc.start()
+    try:
+        for _ in range(1600):
+            assert reader.feed(chunk) == []
+        assert tracemalloc.get_traced_memory()[1] < 2 << 20
+    finally:
+        tracemalloc.stop()
+    assert reader.feed(b"\n{}\n")[1] == {}
+
+
+@pytest.mark.parametrize("line", [b"[" * 100_000, b"\xff\xfe{\0}\0", b"[]", b"3", b'{"a":1}{}'])
+def test_what_is_not_one_object_is_a_bad_frame(line):
+    assert [type(frame) for frame in read(line, limit=1 << 20)] == [BadFrame]
+
+
+def test_half_a_surrogate_pair_is_still_json():
+    assert read(rb'{"text":"\ud83d"}') == [{"text": "\ud83d"}]
+
+
+@pytest.mark.parametrize(
+    ("shape", "answers"),
+    [
+        (b'{"jsonrpc": "2.0", "id": 7, "result": "%b"}', 7),
+        (b'{"id":7,"jsonrpc":"2.0","error":"%b"}', 7),
+        (b'{"result":"%b","jsonrpc":"2.0","id":7}\r', 7),
+        (b'{"jsonrpc":"2.0","result":"%b","id":7}', 7),
+        (b'{"jsonrpc":"2.0","id":7,"method":"ask","params":"%b"}', None),
+        (b'{"method":"ask","params":"%b","id":7}', None),
+        (b'{"id":"other","result":{"text":"%b","id":7}}', None),
+    ],
+)
+def test_an_oversize_answer_names_its_call(shape, answers):
+    [frame] = read(shape % (b"x" * 1000), [5, 400, 1010])
+    assert frame.answers == answers
