@@ -1,0 +1,64 @@
+"""Shut agents down, but never behind the user's back.
+
+A `Supervisor` owns agents. What the user asks for happens now. What anyone else asks for waits
+in a window, during which the user can keep the agents running. Either way there is one teardown,
+and a record in the audit log.
+"""
+
+from exeunt.supervisor._agent import Agent, NotFound
+from exeunt.supervisor._audit import AuditRecord, read_audit
+from exeunt.supervisor._events import AgentEnded, Cleared, Event, Finished, GroupGone, Notice
+from exeunt.supervisor._gate import Origin, Provenance, Refusal, check_self_quit
+from exeunt.supervisor._records import (
+    Action,
+    Answer,
+    Ask,
+    Channel,
+    Identity,
+    Plan,
+    Requester,
+    Status,
+    Summary,
+    Survivor,
+    Tally,
+    belongs_to,
+)
+from exeunt.supervisor._supervisor import Supervisor, UserChannel
+from exeunt.supervisor._teardown import Resource
+from exeunt.supervisor._window import TRANSITIONS, Request, Trigger, Windows
+
+__all__ = [
+    "TRANSITIONS",
+    "Action",
+    "Agent",
+    "AgentEnded",
+    "Answer",
+    "Ask",
+    "AuditRecord",
+    "Channel",
+    "Cleared",
+    "Event",
+    "Finished",
+    "GroupGone",
+    "Identity",
+    "NotFound",
+    "Notice",
+    "Origin",
+    "Plan",
+    "Provenance",
+    "Refusal",
+    "Request",
+    "Requester",
+    "Resource",
+    "Status",
+    "Summary",
+    "Supervisor",
+    "Survivor",
+    "Tally",
+    "Trigger",
+    "UserChannel",
+    "Windows",
+    "belongs_to",
+    "check_self_quit",
+    "read_audit",
+]

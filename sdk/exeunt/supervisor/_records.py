@@ -1,0 +1,177 @@
+"""What is asked for, and what came of it.
+
+The audit log stores these models, so a field or a value can be added but never renamed or removed.
+"""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+import exeunt
+from exeunt.supervisor._gate import Refusal
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Text = Annotated[str, Field(max_length=4000)]
+
+
+class Action(StrEnum):
+    """Each does all that the one before it does."""
+
+    STOP = "stop"
+    QUIT = "quit"
+    CLOSE = "close"
+
+    @property
+    def strength(self) -> int:
+        return ("stop", "quit", "close").index(self)
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    KEPT_BY_USER = "kept_by_user"
+    PROCEEDING = "proceeding"
+    SHUT_DOWN = "shut_down"
+    FAILED = "failed"
+    SUPERSEDED = "superseded"
+    # These two are answers. No request is ever in either state.
+    ALREADY_QUITTING = "already_quitting"
+    TOO_LATE = "too_late"
+
+
+class Channel(StrEnum):
+    """How a request came in. The method that was called decides it, not the requester."""
+
+    USER = "user"
+    SELF = "self"
+    OUTSIDE = "outside"
+    SUPERVISOR = "supervisor"
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Identity(Record):
+    """Who an agent is. A later agent may have its name, but never its uid."""
+
+    name: Name
+    uid: str
+    group: Name
+    folder: str | None = None
+
+
+def belongs_to(
+    agent: Identity | None, name: str | None, uid: str | None = None, *, ignore_case: bool = False
+) -> bool:
+    """Whether a thing marked with this name and uid is the agent's. Two uids outrank the names."""
+    if agent is None:
+        return False
+    if agent.uid and uid:
+        return agent.uid == uid
+    if ignore_case and name:
+        return agent.name.casefold() == name.casefold()
+    return agent.name == name
+
+
+class Requester(Record):
+    name: Name
+    channel: Channel
+
+
+class Plan(Record):
+    """One action, for all the agents covered. `groups` are those to be closed."""
+
+    action: Action
+    force: bool = False
+    agents: tuple[Identity, ...]
+    groups: tuple[str, ...] = ()
+
+    def merge(self, other: Plan) -> Plan:
+        """The stronger action wins, equals take the more forceful stop, and coverage adds up."""
+        leader = max(self, other, key=lambda plan: (plan.action.strength, plan.force))
+        return Plan(
+            action=leader.action,
+            force=leader.force,
+            agents=tuple({agent.uid: agent for agent in self.agents + other.agents}.values()),
+            groups=tuple(dict.fromkeys(self.groups + other.groups)),
+        )
+
+    def includes(self, other: Plan) -> bool:
+        """Whether doing this ends, removes and closes all that `other` would."""
+        merged = self.merge(other)
+        return all(getattr(merged, f) == getattr(self, f) for f in ("action", "agents", "groups"))
+
+
+class Ask(Record):
+    """What one requester wants. `quote` and `refusal` belong to a self-quit."""
+
+    requester: Requester
+    plan: Plan
+    reason: Text = ""
+    quote: Text | None = None
+    refusal: Refusal | None = None
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Survivor(Record):
+    pid: int
+    command: str
+
+
+class Tally(Record):
+    """One kind of resource after a teardown. `left` is None when it could not be found out."""
+
+    released: tuple[str, ...] = ()
+    left: tuple[str, ...] | None = None
+    on_purpose: bool = False
+    errors: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.on_purpose or self.left == ()
+
+
+class Summary(Record):
+    """One agent's teardown. `exit` and `rung` are the kind and rung of its program's ending."""
+
+    agent: Identity
+    was_running: bool
+    removed: bool
+    exit: str | None = None
+    rung: str | None = None
+    shells_stopped: int = 0
+    survivors: tuple[Survivor, ...] = ()
+    resources: dict[str, Tally] = {}
+    errors: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return not (self.survivors or self.errors) and all(t.ok for t in self.resources.values())
+
+    def explain(self) -> str:
+        """Say it in a few lines that are safe to print."""
+        lines = [f"{self.agent.name}: {'quit' if self.removed else 'stopped'}"]
+        lines += [f"  shells: {self.shells_stopped} stopped"]
+        for kind, tally in self.resources.items():
+            left = "unknown" if tally.left is None else ", ".join(tally.left) or "none"
+            how = "left on purpose" if tally.on_purpose else f"{len(tally.released)} released, left"
+            lines += [f"  {kind}: {how}: {left}", *(f"    {error}" for error in tally.errors)]
+        lines += [f"  still running: {each.pid} {each.command}" for each in self.survivors]
+        lines += [f"  {error}" for error in self.errors]
+        return "\n".join(map(exeunt.printable, lines))
+
+
+class Answer(Record):
+    """Where a request stands. `deadline` is None for one that needed no window."""
+
+    status: Status
+    request_id: str | None = None
+    deadline: datetime | None = None
+    plan: Plan | None = None
+    refusal: Refusal | None = None
+    summaries: tuple[Summary, ...] = ()
+    errors: tuple[str, ...] = ()

@@ -1,0 +1,239 @@
+"""The ways to ask for a shutdown: the user's, an agent's own, and everyone else's."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from inspect import iscoroutinefunction
+from types import MappingProxyType
+from typing import Self
+
+import exeunt
+from exeunt.supervisor import _audit
+from exeunt.supervisor._agent import Agent, NotFound
+from exeunt.supervisor._engine import Engine, Settings
+from exeunt.supervisor._events import Notice, Subscriber
+from exeunt.supervisor._gate import check_self_quit
+from exeunt.supervisor._records import (
+    Action,
+    Answer,
+    Ask,
+    Channel,
+    Identity,
+    Plan,
+    Requester,
+    Status,
+)
+from exeunt.supervisor._teardown import Resource
+from exeunt.supervisor._window import Request
+
+_YEAR = 365 * 86400
+
+
+class Supervisor:
+    """Owns agents. Use it with `async with`; leaving the block quits those that are left.
+
+    Call it only on its event loop. Times are in seconds.
+
+    Args:
+        audit: The log to append to.
+        resources: The kinds of thing that a teardown releases or reports.
+        notify: An async hook for each new or changed notice, such as a desktop alert.
+        window: How long the user has to keep agents running.
+        turn_wait: How long an agent's own quit waits for the end of its turn.
+        step_timeout: The limit on each call to a resource.
+        remember: How long a finished request stays answerable.
+        clock: A monotonic clock.
+    """
+
+    def __init__(
+        self,
+        audit: str | os.PathLike[str],
+        *,
+        resources: Sequence[Resource] = (),
+        notify: Callable[[Notice], Awaitable[object]] | None = None,
+        window: float = 15,
+        turn_wait: float = 30,
+        step_timeout: float = 5,
+        remember: float = 600,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        times = {
+            "window": window,
+            "turn_wait": turn_wait,
+            "step_timeout": step_timeout,
+            "remember": remember,
+        }
+        for name, seconds in times.items():
+            if not 0 < seconds <= _YEAR:
+                raise ValueError(f"{name}={seconds!r}: give seconds, above 0 and up to a year")
+        if len({each.kind for each in resources}) < len(resources):
+            raise ValueError("resources: two have the same kind, so one would hide the other")
+        path = os.path.abspath(audit)
+        self._settings = Settings(path, tuple(resources), notify, clock=clock, **times)
+        self._entered: Engine | None = None
+        self.user = UserChannel(self)
+        """Give this to the user interface, and to nothing that an agent or a timer can reach."""
+
+    async def __aenter__(self) -> Self:
+        if self._entered:
+            raise RuntimeError("a Supervisor can be entered only once")
+        _audit.append(self._settings.audit, [])  # fail now if it cannot be written
+        self._entered = Engine(self._settings)
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        engine = self._engine()
+        agents = list(engine.roster.agents.values())
+        if agents:
+            who = Requester(name="supervisor", channel=Channel.SUPERVISOR)
+            plan = Plan(action=Action.QUIT, agents=tuple(agent.identity for agent in agents))
+            engine.authorise(Ask(requester=who, plan=plan, reason="the supervisor is closing"))
+        engine.close()
+
+        def force() -> None:
+            for child in (each for agent in agents for each in (agent.child, *agent.shells)):
+                child.send(exeunt.Intent.force())
+
+        cancelled = isinstance(error, asyncio.CancelledError)
+        await exeunt.finish(engine.drain(), on_second_cancel=force, cancelled=cancelled)
+
+    @property
+    def agents(self) -> Mapping[str, Agent]:
+        return MappingProxyType(self._entered.roster.agents if self._entered else {})
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The names of the agents in each group."""
+        groups = self._entered.roster.groups if self._entered else {}
+        return {name: list(members) for name, members in groups.items()}
+
+    def add(
+        self,
+        name: str,
+        child: exeunt.Child,
+        *,
+        group: str | None = None,
+        folder: str | os.PathLike[str] | None = None,
+    ) -> Agent:
+        """Make a child an agent, by default in a group of its own name.
+
+        If this raises, the child is still the caller's.
+        """
+        where = None if folder is None else os.path.abspath(folder)
+        identity = Identity(name=name, uid=uuid.uuid4().hex, group=group or name, folder=where)
+        agent = Agent(identity, child)
+        self._engine(to_change=True).roster.add(agent)
+        return agent
+
+    def request(
+        self, action: Action | str, *names: str, by: str, reason: str, force: bool = False
+    ) -> Answer:
+        """Ask, for anyone but the user, to stop or quit these agents or to close these groups.
+
+        It opens a window or joins a request, and answers at once.
+        """
+        who = Requester(name=by, channel=Channel.OUTSIDE)
+        engine, ask = self._ask(who, Action(action), names, reason, force)
+        return engine.answer(engine.ask(ask))
+
+    def self_quit(self, name: str, *, quote: str, reason: str = "") -> Answer:
+        """Quit an agent at its own wish, once its turn is over. It answers at once.
+
+        `quote` is the user's instruction, as the agent cites it. If the gate refuses,
+        the answer says why, and the quit waits in a window like any other request.
+        """
+        who = Requester(name=name, channel=Channel.SELF)
+        engine, ask = self._ask(who, Action.QUIT, (name,), reason, False, quote)
+        agent = engine.roster.agents[name]
+        if agent._leaving:
+            return engine.turn_away(ask, Status.ALREADY_QUITTING)
+        refusal = check_self_quit(agent.turn, quote)
+        ask = ask.model_copy(update={"refusal": refusal})
+        request = engine.ask(ask) if refusal else engine.authorise(ask)
+        return engine.answer(request).model_copy(update={"refusal": refusal})
+
+    def status(self, request_id: str) -> Answer:
+        """Say where a request stands. Raises `NotFound` once it is forgotten."""
+        return self._engine().answer(self._request(request_id))
+
+    async def outcome(self, request_id: str) -> Answer:
+        """Wait for a request's final status."""
+        return await self._engine().outcome(self._request(request_id))
+
+    def subscribe(self, callback: Subscriber) -> Callable[[], None]:
+        """Call back with the open notices, then with every event. Returns the way to stop."""
+        if iscoroutinefunction(callback):
+            raise TypeError(
+                "a subscriber is a plain function, such as an asyncio queue's put_nowait"
+            )
+        engine = self._engine()
+        return engine.subscribers.add(callback, map(engine.notice, engine.windows.pending))
+
+    def _engine(self, *, to_change: bool = False) -> Engine:
+        engine = self._entered
+        if engine is None or (to_change and engine.closed):
+            raise RuntimeError("the supervisor is not open: call it inside its `async with` block")
+        if asyncio._get_running_loop() is not engine.loop:
+            raise RuntimeError("call the supervisor on its event loop, by call_soon_threadsafe")
+        engine.tick()
+        return engine
+
+    def _request(self, request_id: str) -> Request:
+        if request := self._engine().windows.requests.get(request_id):
+            return request
+        raise NotFound(f"request {request_id!r:.40} is unknown, or finished too long ago")
+
+    def _ask(
+        self,
+        who: Requester,
+        action: Action,
+        names: tuple[str, ...],
+        reason: str,
+        force: bool,
+        quote: str | None = None,
+    ) -> tuple[Engine, Ask]:
+        engine = self._engine(to_change=True)
+        nobody = Plan(action=action, force=force, agents=())
+        ask = Ask(requester=who, plan=nobody, reason=reason, quote=quote)
+        try:
+            return engine, ask.model_copy(update={"plan": engine.roster.plan(action, names, force)})
+        except NotFound as error:
+            engine.turn_away(ask, Status.FAILED, str(error))
+            raise
+
+
+class UserChannel:
+    """What the user does. It needs no window, and only it can keep agents running."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+
+    async def stop(self, *agents: str, force: bool = False, reason: str = "") -> Answer:
+        """End agents' processes, and leave them in their groups."""
+        return await self._do(Action.STOP, agents, force, reason)
+
+    async def quit(self, *agents: str, force: bool = False, reason: str = "") -> Answer:
+        """Stop agents and remove them, without waiting for their turns."""
+        return await self._do(Action.QUIT, agents, force, reason)
+
+    async def close(self, *groups: str, force: bool = False, reason: str = "") -> Answer:
+        """Quit every agent of these groups."""
+        return await self._do(Action.CLOSE, groups, force, reason)
+
+    def keep(self, agent: str) -> Status:
+        """Call off what is pending for an agent. Answers `kept_by_user` or `too_late`."""
+        engine = self._supervisor._engine()
+        found = engine.roster.agents.get(agent)
+        return Status.KEPT_BY_USER if found and engine.keep(found) else Status.TOO_LATE
+
+    async def _do(self, action: Action, names: tuple[str, ...], force: bool, reason: str) -> Answer:
+        who = Requester(name="user", channel=Channel.USER)
+        engine, ask = self._supervisor._ask(who, action, names, reason, force)
+        agents = [engine.roster.agents[each.name] for each in ask.plan.agents]
+        if action is not Action.STOP and all(agent._quitting for agent in agents):
+            return engine.turn_away(ask, Status.ALREADY_QUITTING)
+        return await engine.outcome(engine.authorise(ask))

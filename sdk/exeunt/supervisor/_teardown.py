@@ -1,0 +1,112 @@
+"""The one teardown: end an agent's processes, release what it held, and look again."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import exeunt
+from exeunt.supervisor._agent import Agent, is_running
+from exeunt.supervisor._records import Identity, Summary, Survivor, Tally
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A kind of thing that agents hold. Neither function may block the event loop.
+
+    Attributes:
+        kind: Its key in a summary, such as "claims".
+        find: Names what an agent holds now. If it cannot tell, it must raise.
+        release: Lets go of one thing. Without it, the things are left on purpose, and reported.
+    """
+
+    kind: str
+    find: Callable[[Identity], Awaitable[Iterable[str]]]
+    release: Callable[[Identity, str], Awaitable[object]] | None = None
+
+
+async def tear_down(
+    agent: Agent, intent: exeunt.Intent, resources: Sequence[Resource], limit: float, remove: bool
+) -> Summary:
+    """Run every step, whichever of them fail. A resource's steps get `limit` seconds each."""
+    who, was_running = agent.identity, agent.running
+    shells = list(filter(is_running, agent.shells))
+    errors: list[str] = []
+
+    async def end(child: exeunt.Child) -> exeunt.Ending | None:
+        # No limit here: a stop is bounded by the child's own plan.
+        return await attempt(f"stopping pid {child.pid}", lambda: child.stop(intent), None, errors)
+
+    ending, *of_shells = await asyncio.gather(*map(end, [agent.child, *shells]))
+    # Only now, or the agent could take a claim again, or go on using one that it has lost.
+    tallies = await asyncio.gather(*(_settle(each, who, limit) for each in resources))
+    return Summary(
+        agent=who,
+        was_running=was_running,
+        removed=remove,
+        exit=str(ending.exit.kind) if ending else None,
+        rung=str(ending.rung) if ending else None,
+        shells_stopped=sum(1 for each in of_shells if each and not each.survivors),
+        survivors=tuple(
+            Survivor(pid=process.pid, command=process.command)
+            for each in (ending, *of_shells)
+            for process in (each.survivors if each else ())
+        ),
+        resources={each.kind: tally for each, tally in zip(resources, tallies, strict=True)},
+        errors=tuple(errors),
+    )
+
+
+async def _settle(resource: Resource, who: Identity, limit: float) -> Tally:
+    errors: list[str] = []
+
+    async def find() -> tuple[str, ...]:
+        return tuple(map(str, await resource.find(who)))
+
+    found = await attempt("looking", find, limit, errors)
+    if not found or (let_go := resource.release) is None:
+        return Tally(left=found, on_purpose=resource.release is None, errors=tuple(errors))
+    done: set[str] = set()
+
+    async def release(item: str) -> None:
+        await let_go(who, item)
+        done.add(item)
+
+    await asyncio.gather(
+        *(attempt(f"releasing {item}", partial(release, item), limit, errors) for item in found)
+    )
+    left = await attempt("verifying", find, limit, errors)
+    # What a second look shows outranks what `release` claimed.
+    gone = done if left is None else set(found).difference(left)
+    return Tally(released=tuple(i for i in found if i in gone), left=left, errors=tuple(errors))
+
+
+async def attempt(
+    what: str, step: Callable[[], Awaitable[T]], limit: float | None, errors: list[str]
+) -> T | None:
+    """Return a step's result. If it fails or hangs, add to `errors` and return None."""
+
+    async def run() -> T:
+        return await step()
+
+    task = asyncio.create_task(run())
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())  # if it fails late
+    try:
+        # Not asyncio.timeout, which would wait for a step that swallows its cancellation.
+        await asyncio.wait([task], timeout=limit)
+    finally:
+        hung = task.cancel()
+    if hung:
+        errors.append(f"{what}: no answer in {limit:g} s")
+    elif task.cancelled():
+        errors.append(f"{what}: cancelled")
+    elif error := task.exception():
+        errors.append(f"{what}: {type(error).__name__}: {error}")
+    else:
+        return task.result()
+    return None
