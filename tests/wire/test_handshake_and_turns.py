@@ -125,6 +125,14 @@ async def test_a_misshapen_terminal_fails_the_wait():
 
 
 @on_both_loops
+async def test_a_turn_that_is_taken_off_the_queue_has_ended():
+    script = "answer({'turnId': 't'}); send(method='turn/unqueued', params={'turnId': 't'}); read()"
+    async with rpc.open_host(scripted(OPENING + script)) as host:
+        turn = await (await host.start_session()).start_turn("hello")
+        assert (await turn.outcome()).terminal == "unqueued"
+
+
+@on_both_loops
 async def test_a_command_has_a_version_7_id_unless_it_repeats_one():
     async with rpc.open_host(HOST) as host:
         first = await host.command("session/start", {})

@@ -11,6 +11,7 @@ import exeunt
 
 MAX_FRAME = 10 * 1024 * 1024
 EDGE = 120  # how much of each end of a bad line is kept
+_BRACE = ord("{")
 
 # An answer's id stands before its payload or after it, so the ends of a line are enough to find it.
 _VERSION = rb'(?:"jsonrpc":"2\.0",)?'
@@ -71,6 +72,9 @@ class FrameReader:
 
 
 def _parse(line: bytes) -> dict[str, Any] | BadFrame:
+    if line[0] != _BRACE and not line.lstrip().startswith(b"{"):
+        return BadFrame("not a JSON object", line[:EDGE])  # cheaply, for a flood of log lines
+    message: dict[str, Any]
     try:
         message = from_json(line)
     except ValueError:
@@ -79,7 +83,7 @@ def _parse(line: bytes) -> dict[str, Any] | BadFrame:
             message = json.loads(line.decode())
         except (ValueError, RecursionError):
             return _bad("not JSON", line)
-    return message if type(message) is dict else _bad("not a JSON object", line)
+    return message
 
 
 def _bad(reason: str, line: bytes) -> BadFrame:

@@ -45,6 +45,8 @@ async def open_host(
     def notified(method: str, params: Any) -> None:
         if method == "turn/completed":
             terminals.arrived(params)
+        elif method == "turn/unqueued" and isinstance(params, dict):  # it will get no terminal
+            terminals.arrived({**params, "terminal": "unqueued"})
         if on_notification is not None:
             on_notification(method, params)
 

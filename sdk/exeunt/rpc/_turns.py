@@ -38,7 +38,7 @@ class TurnOutcome(Message):
 
     turn_id: str
     terminal: str
-    """`completed`, `failed` or `cancelled`. Hosts may add terminals."""
+    """`completed`, `failed`, `cancelled`, or `unqueued` if it was withdrawn. Hosts may add more."""
     error: TurnError | None = None
 
 
