@@ -45,6 +45,9 @@ else:
     import fcntl
     import termios
 
+    # epoll misses output that the kernel has yet to pass on, and macOS cannot poll a terminal.
+    _Selector = selectors.PollSelector if sys.platform == "linux" else selectors.SelectSelector
+
     class Terminal:
         """A program that leads a new session, with a pseudo-terminal as its controlling terminal.
 
@@ -77,7 +80,7 @@ else:
                 self._ended, ended_writer = os.pipe()
                 stack.callback(os.close, self._ended)
                 stack.callback(os.close, ended_writer)
-                self._selector = stack.enter_context(selectors.DefaultSelector())
+                self._selector = stack.enter_context(_Selector())
                 self._selector.register(master, selectors.EVENT_READ)
                 self._selector.register(self._ended, selectors.EVENT_READ)
                 self.process = stack.enter_context(

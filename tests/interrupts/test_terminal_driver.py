@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from exeunt_kit.terminal import CTRL_C, CTRL_D, Terminal
+from support.interrupts import await_end
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
@@ -56,9 +57,9 @@ def test_waits_are_bounded():
 def test_closing_ends_the_session_and_leaks_no_descriptor():
     before = psutil.Process().num_fds()
     with Terminal(["sh", "-c", "trap '' HUP; sleep 20 & echo pid $!; wait"]) as terminal:
-        helper = psutil.Process(int(terminal.expect(re.compile(r"pid (\d+)\n"))[1]))
+        helper = int(terminal.expect(re.compile(r"pid (\d+)\n"))[1])
     assert terminal.process.returncode == -signal.SIGKILL
-    helper.wait(10)
+    await_end(helper)
     with pytest.raises(FileNotFoundError):
         Terminal([os.devnull + "-missing"])
     assert psutil.Process().num_fds() == before

@@ -1,0 +1,16 @@
+"""Ctrl-C that cancels first and quits second, for blocking code and for asyncio.
+
+```python
+with Interrupts() as scope, scope.command() as token:
+    for item in items:
+        token.check()
+        process(item)
+```
+"""
+
+from ._exit import Status
+from ._machine import TABLE, Action, Event, State
+from ._scope import Interrupts
+from ._token import Cancelled, Token
+
+__all__ = ["TABLE", "Action", "Cancelled", "Event", "Interrupts", "State", "Status", "Token"]

@@ -1,0 +1,202 @@
+"""Drives the press table from real signals, on a thread of its own.
+
+The main thread's handler does the same work when it gets there first, so a checkpoint that
+follows a press always sees it.
+"""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from typing import ClassVar
+
+from ._exit import Exit, say, start_thread
+from ._machine import TABLE, Action, Event, State
+from ._platform import TERMINATORS, nudge_main_thread, on_fork
+from ._token import Token
+from ._wakeup import Wakeup
+
+LAST_CHANCE = 0.1  # A command that finishes this soon after the second press has won the race.
+NUDGE_INTERVAL = 0.02
+AGAIN = "press Ctrl-C again to quit at once"
+
+
+class Phase:
+    """A prompt, a command or a teardown (by the event that opened it), or the time between."""
+
+    def __init__(self, opener: Event | None = None, state: State = State.IDLE) -> None:
+        self.opener, self.state = opener, state
+        self.token = Token()
+        self.quit_at = self.nudge_at = math.inf
+        self.in_input = self.abandoning = False
+
+
+class InputAbandoned(BaseException):
+    """Breaks the main thread out of `input()`, which swallows it if it comes during a flush."""
+
+    def __init__(self, phase: Phase) -> None:
+        self.phase, phase.abandoning = phase, True
+
+    def __del__(self) -> None:
+        self.phase.abandoning = False
+
+
+class Listener:
+    current: ClassVar["Listener | None"] = None
+
+    def __init__(self, way_out: Exit, deadline: float) -> None:
+        self.phase = Phase()
+        self.terminated_by: int | None = None
+        self.closed = False
+        self._way_out, self._deadline = way_out, deadline
+        self._give_up_at = math.inf
+        self._lock = threading.RLock()
+        self._in_turn = False
+        self._earlier: dict[int, signal._HANDLER] = {}
+        self._wakeup = Wakeup()
+        self._thread = threading.Thread(target=self._listen, name="exeunt-interrupts", daemon=True)
+        try:
+            self._thread.start()
+        except RuntimeError:
+            self._wakeup.close(hand_back=True)
+            raise
+        Listener.current = self
+        for signum in (signal.SIGINT, *TERMINATORS):
+            # None is a handler that Python did not install, and so could not put back.
+            if signal.getsignal(signum) not in (signal.SIG_IGN, None):
+                self.catch(signum)
+
+    def catch(self, signum: int) -> None:
+        self._earlier.setdefault(signum, signal.getsignal(signum))
+        signal.signal(signum, self._handle)
+
+    def close(self) -> None:
+        with self.turn():
+            self.closed = True
+            self._wakeup.write()
+        self._thread.join()
+        self._release(hand_back=True)
+
+    @classmethod
+    def disown(cls) -> None:
+        """In a forked child, whose signals would otherwise count as the parent's."""
+        if inherited := cls.current:
+            inherited.closed = True
+            inherited._lock = threading.RLock()
+            inherited._release(hand_back=False)
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Have the state to oneself, with every signal so far accounted for."""
+        with self._lock:
+            self._in_turn = True
+            try:
+                if not self.closed:
+                    if threading.current_thread() is threading.main_thread():
+                        self._wakeup.retake()
+                    self._hear()
+                yield
+                if not self.closed and self._next_alarm() < math.inf:
+                    self._wakeup.write()  # The thread must learn of the alarm.
+            finally:
+                self._in_turn = False
+
+    def switch(self, phase: Phase, event: Event | None = None) -> None:
+        self.phase = phase
+        if event:
+            self._step(event)
+        self._cancel_if_terminated()
+
+    def _step(self, event: Event) -> None:
+        self.phase.state, action = TABLE[self.phase.state, event]
+        match action:
+            case Action.CANCEL:
+                say(f"cancelling; {AGAIN}")
+                self._cancel(signal.SIGINT)
+            case Action.WAKE:
+                self._cancel(signal.SIGINT)
+            case Action.WARN:
+                say(f"finishing; {AGAIN}")
+            case Action.START_CLOCK:
+                self.phase.quit_at = time.monotonic() + LAST_CHANCE
+            case Action.FORCE_QUIT:
+                self._way_out.force(signal.SIGINT, "Ctrl-C was pressed twice")
+
+    def _cancel(self, signum: int) -> None:
+        for callback in self.phase.token._trip("cancelled", signum):
+            start_thread(callback)  # One that blocks must not deafen us to the next press.
+        if self.phase.in_input:
+            self.phase.nudge_at = time.monotonic() + NUDGE_INTERVAL
+
+    def _cancel_if_terminated(self) -> None:
+        if self.terminated_by and self.phase.opener in (Event.BEGIN, Event.WAIT):
+            self._cancel(self.terminated_by)
+
+    def _terminate(self, signum: int) -> None:
+        if not self.terminated_by:  # A closing terminal, or a wrapper, may send it twice.
+            self.terminated_by = signum
+            self._give_up_at = time.monotonic() + self._deadline
+            self._cancel_if_terminated()
+
+    def _hear(self) -> None:
+        for signum in self._wakeup.read():
+            if signum not in self._earlier:
+                if signum:
+                    self._wakeup.pass_on(signum)
+            elif signum == signal.SIGINT:
+                self._step(Event.PRESS)
+            elif signum in TERMINATORS:
+                self._terminate(signum)
+
+    def _handle(self, signum: int, frame: object) -> None:
+        if self.phase.abandoning:
+            # input() runs handlers once more with our exception still set. The first C call would
+            # then turn into a SystemError, and leave the lock taken. The thread reads the byte.
+            return
+        with self._lock:
+            if self.closed:
+                if signum in TERMINATORS:
+                    self.terminated_by = self.terminated_by or signum
+                return
+            # If an event loop had the descriptor, this signal's byte went there.
+            if self._wakeup.retake() or signum in TERMINATORS:
+                self._wakeup.write(signum)
+            if self._in_turn:
+                return  # We interrupted ourselves. The thread will read the byte.
+            with self.turn():
+                pass
+        if self.phase.in_input and self.phase.token.cancelled:
+            raise InputAbandoned(self.phase)
+
+    def _next_alarm(self) -> float:
+        return min(self.phase.quit_at, self.phase.nudge_at, self._give_up_at)
+
+    def _listen(self) -> None:
+        while True:
+            with self._lock:
+                if self.closed:
+                    return
+                self._hear()
+                now = time.monotonic()
+                if now >= self.phase.quit_at:
+                    self._step(Event.TIMEOUT)
+                if now >= self._give_up_at and self.terminated_by:
+                    name = signal.Signals(self.terminated_by).name
+                    why = f"still running {self._deadline:g} s after {name}"
+                    self._way_out.force(self.terminated_by, why)
+                if now >= self.phase.nudge_at:
+                    nudge_main_thread()
+                    self.phase.nudge_at = now + NUDGE_INTERVAL
+                timeout = self._next_alarm() - now
+            self._wakeup.wait(None if timeout == math.inf else min(timeout, 3600))
+
+    def _release(self, *, hand_back: bool) -> None:
+        Listener.current = None
+        self._wakeup.close(hand_back=hand_back)
+        for signum, handler in reversed(self._earlier.items()):  # SIGINT last: it may raise.
+            signal.signal(signum, handler)
+
+
+on_fork(Listener.disown)

@@ -1,0 +1,75 @@
+"""What differs between POSIX and Windows."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+if sys.platform == "win32":
+    import msvcrt
+
+    TERMINATORS = (signal.SIGTERM, signal.SIGBREAK)
+    NUDGE: int | None = None
+
+    def nudge_main_thread() -> None:
+        # Ctrl-C ends a read of the console by itself, but not a read of a pipe.
+        ctypes.WinDLL("kernel32").CancelIoEx(ctypes.c_void_p(msvcrt.get_osfhandle(0)), None)
+
+    def on_fork(in_child: Callable[[], None]) -> None: ...
+
+    def block_sigpipe() -> None: ...
+
+    def raise_fatally(signum: int) -> None: ...
+
+    def terminal_modes() -> list[Any] | None:
+        return None
+
+    def restore_terminal(modes: list[Any]) -> None: ...
+
+else:
+    import termios
+
+    TERMINATORS = (signal.SIGTERM, signal.SIGHUP)
+    NUDGE: int | None = signal.SIGURG  # Harmless if it comes late: by default it is ignored.
+
+    def nudge_main_thread() -> None:
+        # input() notices only a signal that interrupts its wait, not one from a moment before.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
+
+    def on_fork(in_child: Callable[[], None]) -> None:
+        """Have `in_child` run in every forked child, before it can receive one of our signals."""
+        forking = threading.local()
+
+        def block() -> None:
+            forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, *TERMINATORS])
+
+        def unblock() -> None:
+            signal.pthread_sigmask(signal.SIG_SETMASK, forking.mask)
+
+        os.register_at_fork(after_in_child=in_child)
+        os.register_at_fork(before=block, after_in_parent=unblock, after_in_child=unblock)
+
+    def block_sigpipe() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
+
+    def raise_fatally(signum: int) -> None:
+        # signal.signal refuses to work off the main thread, which may be stuck. NULL is SIG_DFL.
+        ctypes.CDLL(None).signal(signum, None)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signum])
+        signal.raise_signal(signum)
+
+    def terminal_modes() -> list[Any] | None:
+        """The modes, if the terminal is ours: not shared with a pager, nor another job's."""
+        with contextlib.suppress(OSError, termios.error):
+            if os.isatty(1) and os.tcgetpgrp(0) == os.getpgrp():
+                return termios.tcgetattr(0)
+        return None
+
+    def restore_terminal(modes: list[Any]) -> None:
+        if terminal_modes() not in (None, modes):
+            with contextlib.suppress(termios.error):
+                termios.tcsetattr(0, termios.TCSANOW, modes)

@@ -1,0 +1,185 @@
+"""The scope in which a program's Ctrl-C, SIGTERM and SIGHUP follow the protocol."""
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Self
+
+from ._exit import Exit, Status, say
+from ._listener import InputAbandoned, Listener, Phase
+from ._machine import Event, State
+from ._platform import NUDGE
+from ._token import Callback, Cancelled, Token
+
+
+class Interrupts:
+    """The first Ctrl-C cancels the running command, and the second quits.
+
+    Enter it once, on the main thread, with a plain `with` (in a coroutine too). If `Cancelled`
+    leaves the block, or SIGTERM or SIGHUP came, the program unwinds and dies of that signal.
+
+    Args:
+        deadline: Seconds from SIGTERM or SIGHUP to a force-quit.
+        hook_deadline: Seconds that the force-quit hooks get, side by side.
+        exit_130: Exit with 130 in place of dying of SIGINT. A shell loop then carries on.
+    """
+
+    def __init__(
+        self, *, deadline: float = 5, hook_deadline: float = 0.25, exit_130: bool = False
+    ) -> None:
+        for name, seconds in ("deadline", deadline), ("hook_deadline", hook_deadline):
+            if not 0 <= seconds <= 86400:
+                raise ValueError(f"{name} must be from 0 to 86400 seconds, not {seconds!r}")
+        self._deadline = deadline
+        self._way_out = Exit(exit_130=exit_130, hook_deadline=hook_deadline)
+        self._listener: Listener | None = None
+
+    def __enter__(self) -> Self:
+        _require_main_thread("Interrupts")
+        if Listener.current:
+            raise RuntimeError(
+                "an Interrupts scope is open already, and a process has only one set of signal "
+                "handlers: pass that scope, or its token, to this code"
+            )
+        self._listener = Listener(self._way_out, self._deadline)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        listener = self._listener
+        if listener is None or listener.closed:
+            return  # In a forked child.
+        cancelled = _as_cancelled(error)
+        with listener.turn():
+            signum = listener.terminated_by or (cancelled and cancelled.signal)
+            if signum:
+                # Listen on: outer cleanup, or a thread that Python waits for, can still hang.
+                spent = State.ARMED if signum == signal.SIGINT else State.TEARDOWN
+                listener.switch(Phase(Event.TEAR_DOWN, spent))
+        if cancelled:
+            say(str(cancelled))
+        if not signum:
+            listener.close()
+            signum = listener.terminated_by
+        if signum:
+            self._way_out.after_unwinding(signum)
+        if cancelled or (signum and error is None):  # Any other error is worth its traceback.
+            raise SystemExit(128 + signum if signum else Status.INTERRUPTED.value) from None
+
+    def command(self) -> AbstractContextManager[Token]:
+        """Run one command, or slow start-up work, with a fresh token and a fresh count of presses.
+
+        After SIGTERM or SIGHUP this raises `Cancelled`, and the block does not run.
+        """
+        return self._phase(Event.BEGIN)
+
+    def teardown(self) -> AbstractContextManager[Token]:
+        """Clean up, with a fresh token that no signal cancels. Two presses still quit."""
+        return self._phase(Event.TEAR_DOWN)
+
+    def waiting(self) -> AbstractContextManager[Token]:
+        """Wait for input in your own way. A press cancels the token, without a message."""
+        return self._phase(Event.WAIT)
+
+    def prompt(self, text: str = "") -> str:
+        """`input()`, under the protocol. Import `readline` for line editing and history.
+
+        At a terminal, a press clears the line. With piped input, `text` is not shown and a press
+        raises `Cancelled`, as SIGTERM and SIGHUP always do. The end of input raises `EOFError`.
+        """
+        _require_main_thread("prompt()")
+        listener, at_terminal = self._open_listener(), os.isatty(0)
+        if NUDGE:
+            listener.catch(NUDGE)
+        while True:
+            with self.waiting() as token:
+                line = _read_line(listener, text if at_terminal else "")
+            if not token.cancelled:
+                return line
+            if listener.terminated_by or not at_terminal:
+                token.check()
+            print()
+
+    @contextlib.contextmanager
+    def holding(self, what: str, *, remedy: str, release: Callback | None = None) -> Iterator[None]:
+        """Declare, just after taking it, something that a force-quit would leave behind.
+
+        A force-quit inside the block prints `what` and `remedy`. `release` is called when the
+        block ends, and the thing is listed until that call succeeds.
+        """
+        key, owner = object(), os.getpid()
+        self._way_out.held[key] = what, remedy
+        try:
+            yield
+        finally:
+            if release and os.getpid() == owner:  # A forked child must not free its parent's lock.
+                release()
+            del self._way_out.held[key]
+
+    def on_force_quit(self, hook: Callback) -> Callback:
+        """Call `hook` on a force-quit, on a thread of its own. Returns a function to undo this."""
+        key = object()
+        self._way_out.hooks[key] = hook
+        return lambda: self._way_out.hooks.pop(key, None)
+
+    def _open_listener(self) -> Listener:
+        if self._listener is None or self._listener.closed:
+            raise RuntimeError("this scope is not open: use it inside `with Interrupts() as scope`")
+        return self._listener
+
+    @contextlib.contextmanager
+    def _phase(self, opener: Event) -> Iterator[Token]:
+        listener = self._open_listener()
+        with listener.turn():
+            outer = listener.phase
+            if not outer.opener:
+                listener.switch(Phase(opener, outer.state), opener)
+            token = listener.phase.token
+        if outer.opener:
+            if opener is not Event.TEAR_DOWN:
+                raise RuntimeError(
+                    "a command, prompt or teardown is in progress, and a press can mean only one "
+                    "thing: finish that first, or pass its token to this code"
+                )
+            yield Token()
+            return
+        try:
+            if opener is Event.BEGIN:
+                token.check()
+            yield token
+        finally:
+            with listener.turn():
+                listener.switch(Phase(None, listener.phase.state), Event.FINISH)
+
+
+def _read_line(listener: Listener, text: str) -> str:
+    """Return nothing of value if the phase's token is cancelled meanwhile."""
+    phase = listener.phase
+    try:
+        try:
+            phase.in_input = True  # From here on, the signal handler may raise InputAbandoned.
+            return "" if phase.token.cancelled else input(text)
+        finally:
+            phase.in_input = False
+    except (InputAbandoned, SystemError, EOFError, OSError):
+        # Two signals in a row make a SystemError, and a press may also end what was feeding us.
+        if phase.token.cancelled:
+            return ""
+        raise
+
+
+def _as_cancelled(error: BaseException | None) -> Cancelled | None:
+    """Task groups wrap `Cancelled`, maybe many times over."""
+    if isinstance(error, BaseExceptionGroup) and error.split(Cancelled)[1] is None:
+        return _as_cancelled(error.exceptions[0])
+    return error if isinstance(error, Cancelled) else None
+
+
+def _require_main_thread(what: str) -> None:
+    if threading.current_thread() is not threading.main_thread():
+        raise RuntimeError(
+            f"{what} works only on the main thread, where Python handles signals: "
+            "use it there, and pass tokens to other threads"
+        )

@@ -1,0 +1,135 @@
+"""The cancel token. It has no lock, because a signal handler may cancel it at any point."""
+
+import contextlib
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+import exeunt
+
+if TYPE_CHECKING:
+    from exeunt import Intent
+
+T = TypeVar("T")
+Callback = Callable[[], object]
+
+
+class Cancelled(BaseException):
+    """Raised at a checkpoint of a cancelled token. `except Exception` does not catch it.
+
+    `signal` is the number of the signal that cancelled the token, or None if a call did.
+    """
+
+    def __init__(self, reason: str = "cancelled", signal: int | None = None) -> None:
+        super().__init__(reason)
+        self.signal = signal
+
+
+class Stoppable(Protocol):
+    def send(self, intent: "Intent", /) -> object: ...
+
+
+class Token:
+    """A request to stop, which work looks at when it can. Any thread or task may use it."""
+
+    def __init__(self) -> None:
+        self._causes: dict[str, tuple[str, int | None]] = {}
+        self._callbacks: dict[object, Callback] = {}
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether a press, a signal or a call has cancelled the token. That is never undone."""
+        return bool(self._causes)
+
+    def cancel(self, reason: str = "cancelled") -> None:
+        """Cancel the token. The first reason stays. This does not count as a press."""
+        with contextlib.ExitStack() as callbacks:  # One that fails does not stop the others.
+            for callback in self._trip(reason, None):
+                callbacks.callback(callback)
+
+    def check(self) -> None:
+        """A checkpoint: raise `Cancelled` if the token is cancelled."""
+        if self._causes:
+            raise Cancelled(*self._causes["first"])
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Wait until the token is cancelled, or for `timeout` seconds. Return `cancelled`."""
+        woken = threading.Lock()
+        woken.acquire()
+        forget = self.on_cancel(woken.release)
+        limit = threading.TIMEOUT_MAX
+        try:
+            woken.acquire(timeout=limit if timeout is None else min(max(timeout, 0), limit))
+        finally:
+            forget()
+        return self.cancelled
+
+    def sleep(self, seconds: float) -> None:
+        """Sleep, but raise `Cancelled` as soon as the token is cancelled."""
+        self.wait(seconds)
+        self.check()
+
+    async def run(self, work: Awaitable[T]) -> T:
+        """Await work that is safe to abandon; cancelling the token cancels its task.
+
+        Raises `Cancelled` once the work has unwound. Work that finishes first gives its result.
+        """
+        import asyncio
+
+        task = asyncio.ensure_future(work)
+        loop = task.get_loop()
+
+        def cancel_task() -> None:
+            with contextlib.suppress(RuntimeError):  # The loop may have closed since.
+                loop.call_soon_threadsafe(task.cancel)
+
+        # If the token is cancelled already, so is the task, before it can start.
+        forget = self.on_cancel(task.cancel if self.cancelled else cancel_task)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if not (caller and caller.cancelling()):
+                self.check()
+            raise
+        finally:
+            forget()
+
+    async def sleep_async(self, seconds: float) -> None:
+        """`sleep`, for asyncio."""
+        import asyncio
+
+        await self.run(asyncio.sleep(seconds))
+        self.check()
+
+    async def wait_async(self, timeout: float | None = None) -> bool:
+        """`wait`, for asyncio."""
+        with contextlib.suppress(Cancelled):
+            await self.sleep_async(float("inf") if timeout is None else timeout)
+        return self.cancelled
+
+    def on_cancel(self, callback: Callback) -> Callback:
+        """Call `callback` once, on any thread, when the token is cancelled, or now if it is.
+
+        Returns a function that withdraws the callback.
+        """
+        key = object()
+        self._callbacks[key] = callback
+        # Whoever pops the key makes the call, so a race with _trip gives exactly one.
+        if self.cancelled and self._callbacks.pop(key, None) is not None:
+            callback()
+        return lambda: self._callbacks.pop(key, None)
+
+    def stops(self, target: Stoppable, intent: "Intent | None" = None) -> Callback:
+        """Start to stop a child or a group when the token is cancelled; gracefully by default.
+
+        Returns a function that undoes this.
+        """
+        chosen = intent or exeunt.Intent.graceful(reason=exeunt.Reason.CANCELLED)
+        return self.on_cancel(lambda: target.send(chosen))
+
+    def _trip(self, reason: str, signal: int | None) -> list[Callback]:
+        """Become cancelled, and hand over the callbacks that are due."""
+        self._causes.setdefault("first", (reason, signal))
+        popped = [self._callbacks.pop(key, None) for key in self._callbacks.copy()]
+        return [callback for callback in popped if callback is not None]
