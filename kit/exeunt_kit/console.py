@@ -1,8 +1,10 @@
 """Shows a run as it goes: each journey when it is over, then the failures and a count."""
 
+import io
 import os
 import sys
 import time
+from typing import Any
 
 import rich.console
 from rich.live import Live
@@ -30,12 +32,23 @@ _SHORT = {"not-applicable": "n/a"}
 _IN_FULL = ("fail", "untested", "warn", "note")
 
 
+class _Screen(io.FileIO):
+    """Outlives its reader, as in `| head`, so that the reports and the exit code stay right."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
 class Console(Listener):
     """The listener to pass to `runner.run`."""
 
     def __init__(self) -> None:
         # pytest points descriptor 1 elsewhere while segments run.
-        stream = open(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace")
+        screen = io.BufferedWriter(_Screen(os.dup(1), "w"))
+        stream = io.TextIOWrapper(screen, sys.stdout.encoding, "backslashreplace")
         self.out = rich.console.Console(file=stream, soft_wrap=True, highlight=False, markup=False)
         # No refresh thread: segments may run in this process, and may fork.
         self._live = Live(

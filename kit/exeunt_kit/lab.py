@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import JsonValue
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from . import events, recipe
 from .events import Event, Process, Wait
@@ -121,7 +121,7 @@ class Lab:
 
     def observe(self, **facts: object) -> None:
         """Note facts for the report and the page. They should be stable: no pids, no timings."""
-        self._observed.update(to_jsonable_python(facts))
+        self._observed.update(from_json(to_json(facts)))
 
     def remark(self, text: str) -> None:
         """Say what was seen, for the report of a segment that passes."""

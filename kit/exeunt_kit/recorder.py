@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -51,21 +50,16 @@ class Recorder:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            result = Result(
-                recipe=recipe.name_of(Path(report.nodeid.partition("::")[0])),
-                segment="(loading)",
-                title="The recipe loads",
-                verdict="fail",
-                fatal=True,
-                saw=report.longreprtext,
-            )
+            result = _failure(report, "(loading)", "The recipe loads")
             self._unloadable.append(result)
             self._listener.segment([result])
             self._listener.journey([result])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        results: list[Any] = getattr(report, "exeunt_results", [])
-        if results := [Result.model_validate(each) for each in results]:
+        results = [Result.model_validate(each) for each in getattr(report, "exeunt_results", [])]
+        if report.failed and "::journey" in report.nodeid and not any(r.fatal for r in results):
+            results.append(_failure(report, "(pytest)", "pytest finds no fault of its own"))
+        if results:
             self._listener.segment(results)
         self._results.setdefault(report.nodeid, []).extend(results)
         if report.when in ("setup", "call") or report.nodeid in self._done:
@@ -96,3 +90,14 @@ class Recorder:
                 self._journeys.setdefault(journey, []).append(nodeid)
                 self._left[journey] += 1
         self._listener.progress(len(self._done), len(self._results))
+
+
+def _failure(report: pytest.CollectReport | pytest.TestReport, name: str, title: str) -> Result:
+    return Result(
+        recipe=recipe.name_of(Path(report.nodeid.partition("::")[0])),
+        segment=name,
+        title=title,
+        verdict="fail",
+        fatal=True,
+        saw=report.longreprtext,
+    )

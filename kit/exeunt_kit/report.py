@@ -29,8 +29,8 @@ class Result(BaseModel):
     Attributes:
         recipe: The recipe's name.
         variant: What it ran against, if it has variants.
-        segment: The function's name; or `(cleanup)`, `(leaks)` or `(loading)`, which are
-            the kit's own checks and appear only when they fail.
+        segment: The function's name; or `(cleanup)`, `(leaks)`, `(loading)` or `(pytest)`,
+            which are the kit's own checks and appear only when they fail.
         rule: The rule's id, or None for a step that only prepares others.
         requirement: The rule's sentence.
         fatal: Whether this result keeps the run from succeeding.

@@ -15,6 +15,7 @@ import pytest
 from exeunt_fixture import life
 
 from . import recipe
+from .cli._paths import writable as writable
 from .recorder import Listener, Recorder
 from .report import Report
 from .sealed import interruptible
@@ -63,23 +64,6 @@ def run(
     if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
         sys.stderr.write(log.getvalue())
     return recorder.report
-
-
-def writable(text: str) -> Path:
-    """An argparse type for a report's path, so that a long run does not end in a refusal."""
-    from argparse import ArgumentTypeError
-
-    path = Path(text).absolute()
-    existed = os.path.lexists(path)
-    try:
-        if not existed:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        path.open("a").close()
-    except OSError as error:
-        raise ArgumentTypeError(f"cannot write {text!r}: {error.strerror}") from None
-    if not existed:
-        path.unlink()
-    return path
 
 
 @contextlib.contextmanager

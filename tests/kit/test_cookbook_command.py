@@ -100,6 +100,17 @@ def test_a_mistake_gets_one_line_and_loses_nothing(tmp_path, arguments, message)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
+def test_the_run_outlives_its_reader(pytester):
+    path = write_recipe(pytester, "@segment('A')\ndef a(): pass")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        argv = [*EXEUNT, "cookbook", path, "--json=r.json"]
+        done = subprocess.run(argv, stdout=closed, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert read_report(pytester.path / "r.json").complete
+
+
 def test_it_lists_every_recipe_with_its_title():
     lines = [line.split(maxsplit=1) for line in cookbook("--list").stdout.splitlines()]
     listed = [line for line in lines if len(line) == 2]

@@ -176,3 +176,10 @@ def test_a_variant_can_bring_segments_from_other_recipes(pytester):
         """
     [result] = run_recipe(pytester, source).report.results
     assert (result.recipe, result.title, result.verdict) == ("other", "Borrowed", "pass")
+
+
+def test_a_failure_that_only_pytest_sees_reaches_the_report(pytester):
+    run = run_recipe(pytester, "@segment('Forgets a file')\ndef forgets(): open(__file__)")
+    assert run.verdicts == {"forgets": "pass", "(pytest)": "fail"}
+    assert "ResourceWarning" in run["(pytest)"].saw
+    assert run.report.exit_code() == 1

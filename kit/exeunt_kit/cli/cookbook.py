@@ -1,12 +1,15 @@
 """`exeunt cookbook`: run the recipes against the fixture."""
 
 import os
+import signal
+import sys
 from pathlib import Path
 
 import exeunt
 
-from .. import recipe, runner
+from .. import recipe
 from ._arguments import Parser
+from ._paths import writable
 
 _RECIPES_PER_JOB = 4  # Fewer do not repay the start of a worker.
 _MOST_JOBS = 64
@@ -18,8 +21,8 @@ def main(argv: list[str]) -> int:
         "recipes", nargs="*", metavar="RECIPE", help="a name, a chapter, or a file of your own"
     )
     parser.add_argument("--list", action="store_true", help="name the recipes, and run nothing")
-    parser.add_argument("--json", type=runner.writable, metavar="FILE", help="write a report")
-    parser.add_argument("--junit", type=runner.writable, metavar="FILE", help="write JUnit XML")
+    parser.add_argument("--json", type=writable, metavar="FILE", help="write a report")
+    parser.add_argument("--junit", type=writable, metavar="FILE", help="write JUnit XML")
     parser.add_argument("--jobs", type=int, metavar="N", help="run N recipes at a time")
     options = parser.parse_intermixed_args(argv)
     if options.jobs is not None and not 1 <= options.jobs <= _MOST_JOBS:
@@ -28,9 +31,13 @@ def main(argv: list[str]) -> int:
         parser.error("--json and --junit name the same file")
     files = _choose(options.recipes, parser)
     if options.list:
-        _list(files)
+        try:
+            _list(files)
+        except SyntaxError as error:
+            parser.error(f"cannot read a recipe: {error}")
         return 0
 
+    from .. import runner
     from ..console import Console
 
     jobs = options.jobs or min(os.cpu_count() or 1, len(files) // _RECIPES_PER_JOB)
@@ -59,6 +66,8 @@ def _choose(words: list[str], parser: Parser) -> list[Path]:
 
 
 def _list(files: list[Path]) -> None:
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as in `--list | head`
     recipes = [recipe.parse(file) for file in files]
     width = max(len(each.name) for each in recipes)
     chapter = None
