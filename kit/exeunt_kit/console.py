@@ -16,7 +16,7 @@ import exeunt
 
 from .recorder import Listener
 from .report import Report, Result, word_for
-from .wording import failure_text
+from .wording import IN_FULL, failure_text
 
 _STYLES = {
     "pass": "green",
@@ -29,7 +29,6 @@ _STYLES = {
     "not-applicable": "dim",
 }
 _SHORT = {"not-applicable": "n/a"}
-_IN_FULL = ("fail", "untested", "warn", "note")
 
 
 class _Screen(io.FileIO):
@@ -80,7 +79,7 @@ class Console(Listener):
             segments.setdefault((result.segment, result.title, word_for(result)), []).append(result)
         for (_, title, word), same in segments.items():
             rules = ", ".join(result.rule for result in same if result.rule)
-            reason = "" if word in _IN_FULL else same[0].saw.partition("\n")[0]
+            reason = "" if word in IN_FULL else same[0].saw.partition("\n")[0]
             line = Text.assemble("  ", (f"{_SHORT.get(word, word):<9}", _STYLES[word]))
             line.append(exeunt.printable(title))
             for aside in filter(None, (rules, reason and f"({reason})")):
@@ -91,13 +90,16 @@ class Console(Listener):
     def heading(self, result: Result) -> str:
         return f"{result.recipe} [{result.variant}]" if result.variant else result.recipe
 
+    def in_full(self, report: Report) -> list[Result]:
+        """Return the results to spell out at the end."""
+        return [result for result in report.results if word_for(result) in IN_FULL]
+
     def finished(self, report: Report) -> None:
         self._live.stop()
-        for result in report.results:
-            if (word := word_for(result)) in _IN_FULL:
-                text = Text(failure_text(result))
-                text.stylize(_STYLES[word], 0, len(word))
-                self.out.print(Text("\n") + text)
+        for result in self.in_full(report):
+            word, text = word_for(result), Text(failure_text(result))
+            text.stylize(_STYLES[word], 0, len(word))
+            self.out.print(Text("\n") + text)
         tally = report.tally()
         counts = [Text(f"{tally[word]} {word}", _STYLES[word]) for word in _STYLES if tally[word]]
         summary = Text(", ").join(counts or [Text("nothing ran")])

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 from .verdicts import TimeLimit
@@ -116,9 +117,11 @@ def _alarm(seconds: float, message: str) -> Iterator[None]:
     """Raise TimeLimit in the block, again and again, and after it too if it was swallowed."""
     rung: list[TimeLimit] = []
 
-    def ring(*_: object) -> None:
+    def ring(_: int, frame: FrameType | None) -> None:
         rung.append(TimeLimit(message))
-        raise rung[-1]
+        # Not on the way out of the block, where it would keep the alarm from being disarmed.
+        if frame and frame.f_globals.get("__name__") not in (__name__, "contextlib"):
+            raise rung[-1]
 
     try:
         with _interrupt_after(seconds, ring):

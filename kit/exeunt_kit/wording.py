@@ -4,6 +4,7 @@ import exeunt
 
 from .report import Result, word_for
 
+IN_FULL = ("fail", "untested", "warn", "note")  # the words that one line is not enough for
 _INDENT = " " * 6
 
 

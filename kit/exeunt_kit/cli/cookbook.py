@@ -40,7 +40,8 @@ def main(argv: list[str]) -> int:
     from .. import runner
     from ..console import Console
 
-    jobs = options.jobs or min(os.cpu_count() or 1, len(files) // _RECIPES_PER_JOB)
+    # One more than the cores, since a recipe spends much of its time waiting.
+    jobs = options.jobs or min((os.cpu_count() or 1) + 1, 8, len(files) // _RECIPES_PER_JOB)
     report = runner.run(
         files, listener=Console(), json_path=options.json, junit_path=options.junit, jobs=jobs
     )
