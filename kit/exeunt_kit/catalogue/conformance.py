@@ -1,82 +1,149 @@
 """Rules that `exeunt check` holds any program to."""
 
+from typing import Literal, get_args
+
 from ._rule import Rule
+
+Kind = Literal["mcp", "lsp", "acp", "msp", "stdio", "service", "cli", "wrapper"]
+ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
+RPC_KINDS: tuple[Kind, ...] = ("mcp", "lsp", "acp", "msp")
+STDIO_KINDS: tuple[Kind, ...] = (*RPC_KINDS, "stdio")
+
+_POLICY = "Our policy."
 
 RULES = (
     Rule(
         "ends-on-stop-signal",
         "Its stop signal, sent to the leader, ends it in time and with an accepted status.",
+        advice="end once the handler has cleaned up; declare `stop-signal` if it has another",
+        kinds=ALL_KINDS,
+        basis=f"{_POLICY} MCP has clients send SIGTERM to a server that stays after EOF, but asks"
+        " nothing of the server.",
     ),
     Rule(
         "leaves-nothing",
         "After an orderly end, no descendant is left.",
+        advice="stop helpers before ending, have a shell hand over with `exec`, or start it with"
+        " `exeunt run --`",
+        kinds=ALL_KINDS,
+        basis=f"{_POLICY} MCP, LSP and ACP say nothing of descendants.",
     ),
     Rule(
         "ends-on-ctrl-c",
         "One Ctrl-C at a terminal ends it.",
+        advice="look for a SIGINT handler that does not end it, or a thread that is reading stdin",
+        kinds=ALL_KINDS,
+        basis=f"{_POLICY} It is a should for the stdio kinds, whose client will close stdin too.",
     ),
     Rule(
         "ends-quietly",
         "An orderly end brings no crash and no traceback.",
         "should",
+        advice="catch the interrupt or the cancellation at the top of the program",
+        kinds=ALL_KINDS,
+        basis=_POLICY,
     ),
     Rule(
         "honours-exit-table",
         "Each exit that it declares can be provoked as declared, and comes with evidence on"
         " stderr.",
+        advice="give the reason on stderr and exit with the declared status, or correct the table",
+        kinds=ALL_KINDS,
+        basis="The program's own declaration. The evidence on stderr is our policy.",
     ),
     Rule(
         "ends-on-eof",
         "It ends when its stdin closes, also after it has done some work.",
+        advice="treat the end of stdin as the order to stop timers, threads and helpers, and exit",
+        kinds=STDIO_KINDS,
+        basis="MCP 2026-07-28 says that a server SHOULD exit promptly on EOF; 2025-11-25 has the"
+        " client close stdin and wait. EOF is also how an MSP host is stopped. Making it a must,"
+        " and the should of exit 0 within 2 s for MCP, are our policy, as is the whole rule for"
+        " LSP and ACP.",
     ),
     Rule(
         "ends-when-client-dies",
         "It ends when both its stdin and its stdout are gone.",
+        advice="exit on EOF even when the last messages cannot be written",
+        kinds=STDIO_KINDS,
+        basis=f"{_POLICY} LSP says that a server should exit once the process named by `processId`"
+        " has gone; the check names none.",
     ),
     Rule(
         "ends-on-broken-stdout",
         "It ends once a write to stdout has failed.",
         "should",
+        advice="exit on EPIPE rather than logging it: no one is listening",
+        kinds=(*STDIO_KINDS, "cli"),
+        basis=_POLICY,
     ),
     Rule(
         "lsp-exit-codes",
         "It exits 0 on `exit` after `shutdown`, and 1 on `exit` alone.",
+        advice="remember whether `shutdown` came, and on `exit` end without waiting for EOF",
+        kinds=("lsp",),
+        basis="The LSP specification says that a server should give both codes. Making the first a"
+        " must is our policy.",
     ),
     Rule(
         "frees-its-port",
         "Its port is free once it has ended.",
+        advice="stop the workers that share the listening socket before the leader ends",
+        kinds=("service",),
+        basis=_POLICY,
     ),
     Rule(
         "finishes-in-flight",
         "A request that is under way is answered before it ends.",
         "should",
+        advice="stop taking work, finish what was taken, then exit; or declare the `stop-signal`"
+        " on which it drains",
+        kinds=(*STDIO_KINDS, "service"),
+        basis=f"{_POLICY} An MSP host drains on EOF; MCP, LSP and ACP do not ask for it.",
     ),
     Rule(
         "interrupt-stops-a-shell-loop",
         "On Ctrl-C it dies of SIGINT, so that a shell loop around it stops too.",
         "should",
+        advice="after cleaning up, restore SIGINT's default action and send it to yourself",
+        kinds=("cli",),
+        basis=f"{_POLICY} It follows what bash does.",
     ),
     Rule(
         "forwards-term",
         "A SIGTERM to the wrapper reaches its child, whose cleanup it waits for.",
+        advice="hand over with `exec`, or pass the signal on and go on waiting",
+        kinds=("wrapper",),
+        basis=_POLICY,
     ),
     Rule(
         "forwards-int-and-hup",
         "A SIGINT or SIGHUP to the wrapper reaches its child, whose cleanup it waits for.",
         "should",
+        advice="hand over with `exec`, or pass these signals on as well as SIGTERM",
+        kinds=("wrapper",),
+        basis=_POLICY,
     ),
     Rule(
         "passes-status",
-        "It reports its child's exit code, and its child's fatal signal as that signal or"
-        " 128+N.",
+        "It reports its child's exit code, and its child's fatal signal as that signal or 128+N.",
+        advice="exit with the child's code, or with 128+N after signal N",
+        kinds=("wrapper",),
+        basis=_POLICY,
     ),
     Rule(
         "passes-eof",
         "Closing the wrapper's stdin closes its child's.",
+        advice="let the child inherit stdin, or close the pipe to it when stdin ends",
+        kinds=("wrapper",),
+        basis=_POLICY,
     ),
     Rule(
         "survivors-of-sigkill",
         "Nothing lives on when the leader is killed outright.",
         "info",
+        advice="have helpers watch a pipe from the leader, or start it with `exeunt run --`",
+        kinds=ALL_KINDS,
+        basis=f"{_POLICY} It only reports.",
     ),
 )

@@ -1,0 +1,100 @@
+"""The command line of `subject`. It is parsed here because argparse would slow its start."""
+
+from .. import life
+
+HELP = """\
+usage: exeunt-fixture subject KIND [FLAG...] [FAULT...] [-- COMMAND...]
+
+A well-behaved program of one kind, until it is given a fault. POSIX only.
+
+  mcp lsp acp msp    answers `work` at once, and `slow` when it has been told to end
+  stdio              the same, for lines: `work` gets `work done`
+  service            the same, for GET /work and GET /slow on a loopback port
+  cli                prints `working` again and again
+  wrapper            runs COMMAND
+  child              what a wrapper is given for {child}; it reports what reaches it
+
+flags
+  --port N           the service's port (any free one)
+  --era ERA          MCP: modern; or legacy, silent or fragile, which meet `server/discover`
+                     with an error, with no answer, or by exiting
+  --lock FILE        lock FILE for life, or exit 4 if another copy has
+  --bad-config       exit 3, with a reason on stderr
+  --lifetime S       end after S seconds at the latest (60)
+  --stop-signal SIG  the child takes SIG as it takes SIGTERM
+  --reads            the child reads stdin, and exits 0 at its end
+  --ends STATUS      the child exits with this code, or dies of this signal, at once
+
+faults
+  never-ready            hangs before it is ready
+  ignores-term           ignores SIGTERM
+  ignores-int            ignores SIGINT
+  exits-1-on-term        takes SIGTERM for an error
+  exits-on-int           exits 130 where it should die of SIGINT
+  leaves-a-helper        leaves a process, in a session of its own, that has its port
+  prints-a-traceback     as it ends
+  crashes                as it ends
+  fails-with-1           gives 1 for --bad-config
+  fails-silently         gives no reason for --bad-config
+  ignores-eof            stays when stdin closes
+  stays-after-work       does so only once it has been asked for `work`
+  exits-1-on-eof         takes EOF for an error
+  retries-its-goodbye    writes on EOF, and never gives up if that fails
+  ignores-broken-stdout  carries on after a failed write
+  always-exits-0         on LSP's `exit`
+  always-exits-1         on LSP's `exit`
+  drops-requests         ends without answering `slow`
+  forwards-nothing       the wrapper dies of signals, and leaves its child
+  forwards-only-term     the wrapper does so for SIGINT and SIGHUP
+  does-not-wait          the wrapper forwards a signal and exits at once
+  hides-the-code         the wrapper exits 1 for any code but 0
+  hides-the-signal       the wrapper exits 1 when its child dies of a signal
+  holds-stdin            the wrapper gives its child a stdin that never ends
+"""
+KINDS = ("mcp", "lsp", "acp", "msp", "stdio", "service", "cli", "wrapper", "child")
+FAULTS = [line.split()[0] for line in HELP.partition("\nfaults\n")[2].splitlines()]
+_FLAGS = [line.split()[0] for line in HELP.splitlines() if line.startswith("  --")]
+_LONGEST = 86400
+
+
+class Orders:
+    """A mistake in them raises ValueError, which names the word."""
+
+    port = 0
+    era = "modern"
+    lock = ends = ""
+    stop_signal = "SIGTERM"
+    bad_config = reads = False
+    lifetime = life.LIFETIME
+
+    def __init__(self, words: list[str]) -> None:
+        self.kind = words[0]
+        self.command: list[str] = []
+        self._faults: set[str] = set()
+        if self.kind not in KINDS:
+            raise ValueError(f"unknown kind {self.kind!r}; the kinds are {', '.join(KINDS)}")
+        rest = iter(words[1:])
+        for word in rest:
+            if word == "--":
+                self.command = list(rest)
+            elif word in FAULTS:
+                self._faults.add(word)
+            elif word in _FLAGS:
+                name = word[2:].replace("-", "_")
+                sort = type(getattr(self, name))
+                try:
+                    setattr(self, name, sort is bool or sort(next(rest)))
+                except (StopIteration, ValueError):
+                    raise ValueError(f"{word}: its value is missing or wrong") from None
+            else:
+                raise ValueError(f"unknown flag or fault {word!r}; --help lists them")
+        if not 0 < self.lifetime <= _LONGEST:
+            raise ValueError("--lifetime: must be over 0 seconds and at most a day")
+        if self.era not in ("modern", "legacy", "silent", "fragile"):
+            raise ValueError(f"--era: unknown era {self.era!r}")
+        if bool(self.command) != (self.kind == "wrapper"):
+            raise ValueError("a wrapper, and no other kind, takes a command after --")
+
+    def has(self, fault: str) -> bool:
+        assert fault in FAULTS
+        return fault in self._faults

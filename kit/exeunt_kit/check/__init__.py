@@ -1,0 +1,37 @@
+"""Check that any program ends properly: the engine behind `exeunt check`.
+
+A test suite needs `Subject` or `load_config`, and `assert_conforms`. The other names are for the
+recipes of the conformance chapter, which hold the judgements.
+"""
+
+from ..catalogue.conformance import ALL_KINDS, STDIO_KINDS
+from . import stimuli
+from .checks import check
+from .config import ConfigError, load_config
+from .program import Program
+from .rehearsal import fails, fixture, passes
+from .subject import Deadlines, ExitRow, Ready, Request, Subject
+from .suite import ConformanceWarning, assert_conforms
+from .trial import Blocked, Trial
+
+__all__ = [
+    "ALL_KINDS",
+    "STDIO_KINDS",
+    "Blocked",
+    "ConfigError",
+    "ConformanceWarning",
+    "Deadlines",
+    "ExitRow",
+    "Program",
+    "Ready",
+    "Request",
+    "Subject",
+    "Trial",
+    "assert_conforms",
+    "check",
+    "fails",
+    "fixture",
+    "load_config",
+    "passes",
+    "stimuli",
+]

@@ -1,0 +1,64 @@
+"""What a conformance recipe declares: the judgement of one rule, on any program."""
+
+import importlib
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+
+from .. import catalogue, recipe
+from ..catalogue.conformance import Kind
+from ..verdicts import Level
+from .program import Program
+
+Judgement = Callable[[Program], Awaitable[str | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """A judgement, as `@check` made it."""
+
+    function: Judgement
+    title: str
+    rule: catalogue.Rule
+    kinds: Collection[str]
+    should_for: Collection[str]
+    last: bool
+
+    @property
+    def recipe(self) -> str:
+        return self.function.__module__.rpartition(".")[2].replace("_", "-")
+
+    def level(self, kind: Kind) -> Level:
+        return "should" if kind in self.should_for else self.rule.level
+
+
+def check(
+    title: str,
+    *,
+    rule: str,
+    kinds: Collection[Kind] = (),
+    should_for: Collection[Kind] = (),
+    last: bool = False,
+) -> Callable[[Judgement], Check]:
+    """Make an async function of a `Program` a check. It raises to fail, and may return a remark.
+
+    Args:
+        title: What it shows, as a claim.
+        rule: The rule's id.
+        kinds: Fewer kinds than the rule has in the catalogue.
+        should_for: The kinds for which a failure is only a warning.
+        last: It needs the program to itself, or may leave it unfit to start again.
+    """
+    found = catalogue.find(rule)
+    return lambda function: Check(function, title, found, kinds or found.kinds, should_for, last)
+
+
+def all_checks() -> list[Check]:
+    """Return the checks of the conformance chapter, in the order in which they are reported."""
+    modules = [
+        importlib.import_module(f"exeunt_recipes.conformance.{path.stem}")
+        for path in recipe.bundled().values()
+        if path.parent.name == "conformance"
+    ]
+    checks = [each for module in modules for each in vars(module).values() if type(each) is Check]
+    rules = catalogue.CHAPTERS["conformance"]
+    return sorted(checks, key=lambda each: (each.last, rules.index(each.rule)))

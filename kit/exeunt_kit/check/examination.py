@@ -1,0 +1,98 @@
+"""One subject's checks as one journey of the kit, so that they share its trials."""
+
+import asyncio
+import dataclasses
+from collections.abc import Awaitable, Callable, Collection
+
+from ..lab import Lab
+from ..segments import Segment, Variant, segment
+from ..verdicts import Expected, Level, NotApplicable, Untested, Violation
+from .checks import Check, all_checks
+from .program import Program
+from .specimen import Setting
+from .subject import Subject
+from .trial import Blocked
+
+_NO_LIMIT = 86400  # Every wait of a trial has a deadline of its own.
+
+
+def examine(
+    name: str, subject: Subject, *, rules: Collection[str] = (), strict: bool, again: str
+) -> Variant:
+    """Return the journey that checks a subject against these rules, or else all of its kind's."""
+    checks = [
+        each
+        for each in all_checks()
+        if subject.kind in each.kinds and (not rules or each.rule.id in rules)
+    ]
+    examination = _Examination(subject, checks, partial=bool(rules))
+    segments = [examination.segment(each) for each in checks]
+    waived = {each.rule.id: each for each in checks if each.rule.id in subject.waive}
+    segments += [examination.waiver(each) for each in waived.values()]
+    lenient: list[Level] = ["info"] if strict else ["info", "should"]
+    return Variant(name, segments=segments, lenient=lenient, again=again)
+
+
+def program_in(lab: Lab, subject: Subject) -> Program:
+    return Program(subject, Setting(lab.user_cwd, lab.user_env, lab.tmp))
+
+
+class _Examination:
+    def __init__(self, subject: Subject, checks: list[Check], *, partial: bool) -> None:
+        self._subject, self._checks, self._partial = subject, checks, partial
+        self._judgements: dict[Check, asyncio.Task[str | None]] = {}
+
+    def segment(self, check: Check) -> Segment:
+        async def run(lab: Lab) -> None:
+            try:
+                lab.remark(await self._judgement(lab, check) or "")
+            except Violation as violation:
+                if reason := self._subject.waive.get(check.rule.id):
+                    raise Expected(f"waived: {reason}\n{violation}") from None
+                raise
+            except Blocked as blocked:
+                # The rule that would explain it may not be among those that were asked for.
+                raise (Untested(*blocked.args) if self._partial else blocked) from None
+
+        made = _segment(run, check.function.__name__, check.title, check)
+        return dataclasses.replace(made, level=check.level(self._subject.kind))
+
+    def waiver(self, check: Check) -> Segment:
+        async def run(lab: Lab) -> None:
+            same = [self._judgement(lab, each) for each in self._checks if each.rule == check.rule]
+            outcomes = await asyncio.gather(*same, return_exceptions=True)
+            if any(isinstance(each, Violation) for each in outcomes):
+                raise Expected("the rule is still broken")
+            if any(isinstance(each, Blocked | Untested) for each in outcomes):
+                raise NotApplicable("the rule could not be tested")
+            reason = self._subject.waive[check.rule.id]
+            raise Violation(f"the rule is not broken, but is waived: {reason}", advice="remove it")
+
+        name = f"waiver_of_{check.rule.id.replace('-', '_')}"
+        return dataclasses.replace(_segment(run, name, "Its waiver is needed", check), level="must")
+
+    def _judgement(self, lab: Lab, check: Check) -> asyncio.Task[str | None]:
+        """The first to be asked for starts them all, so that their waits can overlap."""
+        if not self._judgements:
+            program = program_in(lab, self._subject)
+            for each in self._checks:
+                earlier = list(self._judgements.values()) if each.last else []
+                task = asyncio.create_task(_after(earlier, each, program))
+                # After an interrupt nobody asks, and asyncio would print what went unheard.
+                task.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._judgements[each] = task
+        return self._judgements[check]
+
+
+async def _after(
+    earlier: list[asyncio.Task[str | None]], check: Check, program: Program
+) -> str | None:
+    if earlier:
+        await asyncio.wait(earlier)
+    return await check.function(program)
+
+
+def _segment(run: Callable[[Lab], Awaitable[None]], name: str, title: str, check: Check) -> Segment:
+    run.__name__ = name
+    made = segment(title, rule=check.rule, timeout=_NO_LIMIT, platforms="posix")(run)
+    return dataclasses.replace(made, recipe=check.recipe)

@@ -1,0 +1,193 @@
+"""One fresh copy of a program, under a launcher that lets its mistakes be seen."""
+
+import asyncio
+import contextlib
+import marshal
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
+
+import exeunt
+
+from ..verdicts import Untested
+from . import tree
+from .output import Output
+
+T = TypeVar("T")
+_LAUNCHER = str(Path(__file__).with_name("_launcher.py"))
+_POLL = 0.02
+
+
+class Ended(Exception):
+    """The program ended while something else was awaited."""
+
+
+class Launch:
+    """A running program. Its stdin stays open, and nothing signals it, unless you say so."""
+
+    stdin: asyncio.WriteTransport
+    stdout: Output
+    stderr: Output
+    pid: int
+
+    def __init__(self) -> None:
+        self.returncode: int | None = None
+        self.ended_at = 0.0
+        self._ended, self._empty = asyncio.Event(), asyncio.Event()
+        self._known: list[tree.Member] = []
+        self._keyboard: int | None = None
+
+    def send_signal(self, name: str) -> None:
+        """Signal the leader alone. Its parent does it, which knows that the pid is still its."""
+        self._orders.write(bytes([signal.Signals[name]]))
+
+    def press_ctrl_c(self) -> None:
+        assert self._keyboard is not None
+        os.write(self._keyboard, b"\x03")
+
+    def members(self) -> list[tree.Member]:
+        self._known = tree.snapshot(self._launcher, self._known)
+        return self._known
+
+    async def ends_within(self, seconds: float) -> bool:
+        """Wait for the leader to end."""
+        if await set_within(self._ended, seconds) and self.returncode is None:
+            raise Untested("its parent, through which the checker watches it, was killed")
+        self.catch_up()
+        return self.returncode is not None
+
+    async def left_after(self, seconds: float) -> list[tree.Member]:
+        """Wait for the whole tree to end, and return what has not."""
+        deadline = time.monotonic() + seconds
+        await set_within(self._empty, seconds)
+        while (left := self.members()) and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL)
+        self.catch_up()
+        return left
+
+    async def while_alive(self, awaitable: Awaitable[T]) -> T:
+        """Wait for something, or raise `Ended` when the program ends without it."""
+        wanted, ended = asyncio.ensure_future(awaitable), asyncio.create_task(self._ended.wait())
+        try:
+            await asyncio.wait((wanted, ended), return_when=asyncio.FIRST_COMPLETED)
+            if not wanted.done():
+                self.catch_up()  # Its last words may be what we were waiting for.
+                await asyncio.wait([wanted], timeout=_POLL)
+            if not wanted.done():
+                raise Ended
+            return wanted.result()
+        finally:
+            wanted.cancel()
+            ended.cancel()
+
+    def catch_up(self) -> None:
+        self.stdout.catch_up()
+        self.stderr.catch_up()
+
+    async def _follow(self, reports: asyncio.StreamReader) -> None:
+        with contextlib.suppress(OSError):
+            async for line in reports:
+                if line.startswith(b"ended"):
+                    _, returncode, at = line.split()
+                    self.returncode, self.ended_at = int(returncode), float(at)
+                    self._ended.set()
+                else:
+                    self._empty.set()
+        self._ended.set()
+        self._empty.set()
+
+    async def _open(
+        self,
+        stack: contextlib.AsyncExitStack,
+        argv: Sequence[str],
+        terminal: bool,
+        env: Mapping[str, str],
+        **options: Any,
+    ) -> None:
+        with contextlib.ExitStack() as theirs:
+            ours, control = socket.socketpair()
+            theirs.enter_context(control)
+            reports, self._orders = await asyncio.open_connection(sock=ours)
+            stack.callback(self._orders.transport.abort)
+            streams = await self._open_pipes(stack, theirs)
+            tty = self._open_terminal(stack, theirs) if terminal else None
+            launcher = await stack.enter_async_context(
+                exeunt.spawn(
+                    [sys.executable, "-I", "-S", _LAUNCHER, str(control.fileno())],
+                    stdout=exeunt.DEVNULL,
+                    pass_fds=[control.fileno(), *streams, *([] if tty is None else [tty])],
+                    **options,
+                )
+            )
+        self._launcher = psutil.Process(launcher.pid)
+        self._orders.write(marshal.dumps((list(argv), dict(env), streams, tty)))
+        match (await reports.readline()).split():
+            case [b"started", pid, parent]:
+                self.pid = int(pid)
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    self._launcher = psutil.Process(int(parent))
+            case [b"failed", errno]:
+                raise OSError(int(errno), os.strerror(int(errno)), argv[0])
+            case _:
+                raise OSError(f"the launcher failed: {(await launcher.wait()).explain()}")
+        stack.callback(asyncio.create_task(self._follow(reports)).cancel)
+
+    async def _open_pipes(
+        self, stack: contextlib.AsyncExitStack, theirs: contextlib.ExitStack
+    ) -> list[int]:
+        their_stdin, stdin = os.pipe()
+        theirs.callback(os.close, their_stdin)
+        self.stdin, _ = await asyncio.get_running_loop().connect_write_pipe(
+            asyncio.Protocol, open(stdin, "wb", buffering=0)
+        )
+        stack.callback(self._drop_stdin)
+        self.stdout, their_stdout = _output(os.pipe(), stack, theirs)
+        self.stderr, their_stderr = _output(os.pipe(), stack, theirs)
+        return [their_stdin, their_stdout, their_stderr]
+
+    def _open_terminal(self, stack: contextlib.AsyncExitStack, theirs: contextlib.ExitStack) -> int:
+        if sys.platform == "win32":
+            raise NotImplementedError
+        else:
+            self._keyboard, tty = os.openpty()
+            stack.callback(os.close, self._keyboard)
+            return _output((os.dup(self._keyboard), tty), stack, theirs)[1]
+
+    def _drop_stdin(self) -> None:
+        if not self.stdin.is_closing() or self.stdin.get_write_buffer_size():
+            self.stdin.abort()
+
+
+@contextlib.asynccontextmanager
+async def launch(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], terminal: bool, grace: float
+) -> AsyncIterator[Launch]:
+    """Start a program, with a controlling terminal if asked. Leaving the block ends its tree."""
+    running = Launch()
+    async with contextlib.AsyncExitStack() as stack:
+        plan = exeunt.StopPlan(eof=0, grace=grace, linger=0, scope="tree")
+        await running._open(stack, argv, terminal, env, cwd=cwd, stop=plan)
+        yield running
+
+
+async def set_within(event: asyncio.Event, seconds: float) -> bool:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+def _output(
+    ends: tuple[int, int], stack: contextlib.AsyncExitStack, theirs: contextlib.ExitStack
+) -> tuple[Output, int]:
+    theirs.callback(os.close, ends[1])
+    output = Output(ends[0])
+    stack.callback(output.close)
+    return output, ends[1]

@@ -1,0 +1,136 @@
+"""A subject as the checks see it: ask for a trial, and it is run once, when it safely can be.
+
+Copies start one at a time. When one is slow to end, the next starts beside it, so that a program
+that hangs in five ways costs little more than one deadline. Whatever company could have spoiled
+is done again alone.
+"""
+
+import asyncio
+import time
+
+from ..catalogue.conformance import STDIO_KINDS
+from ..verdicts import Untested
+from .conversation import LEGACY_MCP, Mcp
+from .readiness import Readiness
+from .specimen import Setting, Specimen
+from .stimuli import CloseStdin, CtrlC, LspExit, Signal, Stimulus
+from .subject import Subject
+from .trial import Blocked, Trial
+
+PATIENCE = 1.0  # seconds that a copy has to itself after its stimulus, at the least
+
+
+class _Again(Exception):
+    """That attempt proved nothing."""
+
+
+class Program:
+    def __init__(self, subject: Subject, setting: Setting) -> None:
+        self.subject = subject
+        self._setting = setting
+        self._trials: dict[Stimulus, asyncio.Task[Trial]] = {}
+        self._turn = asyncio.Lock()
+        self._lingering: set[asyncio.Task[Trial]] = set()
+        self._start_ups: list[tuple[float, float]] = []  # those that happened in company
+        self._overlap = subject.may_overlap
+        self._patience = PATIENCE
+        self._mcp_version = subject.mcp_version
+        self._was_ready = False
+        self._never_ready: Untested | None = None
+
+    def trial(self, stimulus: Stimulus) -> asyncio.Task[Trial]:
+        """Return what comes of this stimulus. Awaiting it raises `Untested` if nothing could."""
+        if stimulus not in self._trials:
+            self._trials[stimulus] = asyncio.create_task(self._until_conclusive(stimulus))
+        return self._trials[stimulus]
+
+    async def trials(self, *stimuli: Stimulus) -> list[Trial]:
+        return await asyncio.gather(*map(self.trial, stimuli))
+
+    async def orderly_ends(self) -> list[Trial]:
+        """Return the trials in which it ended when asked to, in any way that its kind has."""
+        stimuli: list[Stimulus] = [Signal(self.subject.stop_signal), CtrlC()]
+        if self.subject.kind in (*STDIO_KINDS, "wrapper"):
+            stimuli.append(CloseStdin())
+        if self.subject.kind == "lsp":
+            stimuli.append(LspExit(shutdown=True))
+        if ends := [trial for trial in await self.trials(*stimuli) if trial.ended]:
+            return ends
+        raise Blocked("nothing made it end")
+
+    async def _until_conclusive(self, stimulus: Stimulus) -> Trial:
+        alone = False
+        while True:
+            try:
+                return await self._attempt(stimulus, alone)
+            except _Again:
+                alone = True
+
+    async def _attempt(self, stimulus: Stimulus, alone: bool) -> Trial:
+        async with self._turn:
+            alone = alone or not self._overlap
+            if alone and self._lingering:
+                await asyncio.wait(self._lingering)
+            if self._never_ready and stimulus.needs_readiness:
+                raise Untested(*self._never_ready.args)
+            self._lingering = {task for task in self._lingering if not task.done()}
+            specimen, began = self._specimen(stimulus), time.monotonic()
+            task = asyncio.create_task(self._run(specimen, stimulus, bool(self._lingering)))
+            task.add_done_callback(lambda _: specimen.stimulated.set())
+            await specimen.stimulated.wait()
+            if self._lingering:
+                self._start_ups.append((began, time.monotonic()))
+            await asyncio.wait([task], timeout=None if alone else self._patience)
+            self._lingering.add(task)
+        trial = await task
+        if trial.ended:
+            self._patience = max(self._patience, 1.5 * (trial.over_at - specimen.stimulated_at))
+            # Some programs end an earlier copy of themselves as they start.
+            for start, end in self._start_ups:
+                if start > began and start <= trial.over_at and trial.ended_at <= end:
+                    raise _Again
+        return trial
+
+    def _specimen(self, stimulus: Stimulus) -> Specimen:
+        subject, row = self.subject, stimulus.row(self.subject)
+        limits = subject.deadlines
+        lifetime = 2 * (limits.ready + limits.stop + subject.eof_deadline + limits.drain)
+        orders = [*stimulus.child_orders(subject), "--lifetime", str(lifetime)]
+        orders += ["--stop-signal", subject.stop_signal]
+        return Specimen(
+            subject, self._setting, row.args if row else (), row.env if row else {}, orders
+        )
+
+    async def _run(self, specimen: Specimen, stimulus: Stimulus, in_company: bool) -> Trial:
+        try:
+            readiness = Readiness(specimen)
+            await readiness.check_the_port_is_free()
+            async with specimen.running(terminal=stimulus.terminal):
+                if stimulus.needs_readiness:
+                    await self._get_ready(specimen, readiness, stimulus)
+                return await stimulus.apply(specimen)
+        except Untested as untested:
+            if in_company:  # An earlier copy may hold a lock or a port.
+                self._overlap = False
+                raise _Again from None
+            if stimulus.needs_readiness and not self._was_ready:
+                self._never_ready = untested
+            raise
+        finally:
+            self._was_ready |= bool(specimen.stimulated_at)
+
+    async def _get_ready(
+        self, specimen: Specimen, readiness: Readiness, stimulus: Stimulus
+    ) -> None:
+        talk = specimen.talk
+        if not isinstance(talk, Mcp):
+            return await readiness.wait(warm=stimulus.warm)
+        talk.version = self._mcp_version
+        try:
+            await readiness.wait(warm=stimulus.warm)
+        except Untested:
+            if talk.version is None and specimen.launch.returncode is not None:
+                self._mcp_version = LEGACY_MCP  # Some older servers die of the newer greeting.
+                raise _Again from None
+            raise
+        self._mcp_version = talk.version

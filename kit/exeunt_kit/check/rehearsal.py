@@ -1,0 +1,39 @@
+"""Runs a check against the fixture, to show both that it can pass and that it can fail."""
+
+from typing import Any
+
+import exeunt_fixture
+
+from ..catalogue.conformance import Kind
+from ..lab import Lab
+from ..verdicts import Violation
+from .checks import Check
+from .examination import program_in
+from .subject import Subject
+
+_SIGNS = {"service": "listening", "cli": "working", "stdio": "ready"}
+_ENDINGS = {"service": ["--port", "{port}"], "wrapper": ["--", "{child}"]}
+
+
+def fixture(kind: Kind, *words: str, **settings: Any) -> Subject:
+    """Return `exeunt-fixture subject KIND WORDS` as a subject, with any other settings."""
+    command = exeunt_fixture.command("subject", kind, *words, *_ENDINGS.get(kind, ()))
+    defaults = {"cwd": "{tmp}", "ready": {"log": _SIGNS.get(kind)}}
+    return Subject.model_validate({"kind": kind, "command": command, **defaults, **settings})
+
+
+async def passes(lab: Lab, check: Check, subject: Subject) -> None:
+    await check.function(program_in(lab, subject))
+    lab.observe(verdict="pass")
+
+
+async def fails(lab: Lab, check: Check, subject: Subject, *, saying: str) -> None:
+    """Insist that the check fails, and for the right reason."""
+    try:
+        await check.function(program_in(lab, subject))
+    except Violation as violation:
+        if saying not in str(violation):
+            raise Violation(f"the check failed without saying {saying!r}:\n{violation}") from None
+        lab.observe(verdict="fail", says=saying)
+    else:
+        raise Violation("the check passed a program that has the fault")

@@ -1,0 +1,56 @@
+"""A report as Markdown, for a CI service's summary page. A program's text stays text."""
+
+import re
+
+import exeunt
+
+from ..report import Report, Result, word_for
+from ..wording import failure_text
+
+_HEADINGS = {0: "every must holds", 1: "failed", 3: "could not test"}
+_IN_FULL = ("fail", "untested", "warn", "note")
+
+
+def markdown(report: Report) -> str:
+    lines = [f"## exeunt check: {_HEADINGS[report.exit_code()]}", ""]
+    if not report.complete:
+        lines += ["The run was cut short.", ""]
+    for name in dict.fromkeys(result.variant for result in report.results):
+        results = [result for result in report.results if result.variant == name]
+        lines += [f"### {_plain(name)}", "", "| Verdict | Rule | Level | Check |"]
+        lines.append("|---|---|---|---|")
+        for result in results:
+            word = f"**{word_for(result)}**" if result.fatal else word_for(result)
+            rule = f"`{result.rule}`" if result.rule else ""
+            lines.append(f"| {word} | {rule} | {result.level} | {result.title} |")
+        for result in without_repeats(results):
+            if word_for(result) in (*_IN_FULL, "expected"):
+                lines += ["", _fenced(failure_text(result))]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def without_repeats(results: list[Result]) -> list[Result]:
+    """A program that never gets ready leaves every rule untested for one reason. Keep the first."""
+    firsts: dict[object, Result] = {}
+    for result in results:
+        same = (result.variant, result.saw) if result.verdict == "untested" else id(result)
+        firsts.setdefault(same, result)
+    return list(firsts.values())
+
+
+def _plain(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z0-9-]+", text):
+        return text
+    text = exeunt.printable(text)
+    fence = _backticks(text, 1)
+    return f"{fence} {text} {fence}"
+
+
+def _fenced(text: str) -> str:
+    fence = _backticks(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

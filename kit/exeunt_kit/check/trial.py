@@ -1,0 +1,107 @@
+"""What happened to one fresh copy of a program after one stimulus, and how to say it."""
+
+import signal
+from dataclasses import dataclass, field
+
+import exeunt
+
+from ..events import Event
+from ..verdicts import Ruling, Violation
+
+
+class Blocked(Ruling):
+    """The rule is about how the program ends, and it did not end. Another rule says so."""
+
+    verdict = "blocked"
+
+
+@dataclass
+class Trial:
+    """An observation, with no judgement in it. All of its text is fit for a report.
+
+    Attributes:
+        name: The leader's short name.
+        did: The stimulus, in words.
+        status: The leader's exit code or the name of its fatal signal; None if it did not end.
+        seconds: From the stimulus to the leader's end, or to the deadline.
+        ended_at: When the leader ended, by `time.monotonic()`.
+        over_at: When the last of the tree was seen to be gone.
+        busy: Whether a tree that did not end was still using CPU.
+        before: The tree at the stimulus, a line for each process.
+        after: What was still running at the deadline, or after the drain period.
+        held_ports: The ports that it listened on and that are still taken.
+        had_ports: Whether it listened on any.
+        stderr: The end of its stderr.
+        traceback: Whether a traceback came after the stimulus.
+        child_events: What a wrapper's test child reported after the stimulus.
+        shortfall: What the stimulus asked of it and did not get, if anything.
+    """
+
+    name: str
+    did: str
+    status: int | str | None = None
+    seconds: float = 0.0
+    ended_at: float = 0.0
+    over_at: float = 0.0
+    busy: bool = False
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    held_ports: list[int] = field(default_factory=list)
+    had_ports: bool = False
+    stderr: list[str] = field(default_factory=list)
+    traceback: bool = False
+    child_events: list[Event] = field(default_factory=list)
+    shortfall: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.status is not None
+
+    def ended_by(self, name: str) -> bool:
+        """Whether it died of this signal, or exited 128+N as shells and wrappers do."""
+        return self.status in (name, 128 + signal.Signals[name])
+
+    def failure_to_forward(self, name: str) -> str:
+        """Say how a wrapper failed to pass on this signal and wait for its child, if it did."""
+        heard = [event.detail for event in self.child_events if event.name == "signal"]
+        done = [event.at for event in self.child_events if event.name == "cleanup-done"]
+        if heard[:1] != [name]:
+            return f"its child got {heard[0] if heard else 'no signal'}"
+        if not self.ended:
+            return "its child had got the signal"
+        if not done or done[0] > self.ended_at:
+            return "its child had not finished cleaning up"
+        return ""
+
+    @property
+    def story(self) -> str:
+        if self.status is not None:
+            return f"{self.name} {ending(self.status)} in {duration(self.seconds)}"
+        state = "busy, so perhaps only slow" if self.busy else "idle"
+        return f"{self.name} was still running after {duration(self.seconds)}, and {state}"
+
+    def violation(self, remark: str = "", advice: str = "") -> Violation:
+        """Return a failure that tells the story, adds a remark, and shows the evidence."""
+        lines = [f"{self.story}; {remark}" if remark else self.story]
+        if self.after:
+            lines += ["still running:", *self.after]
+        if len(self.before) > 1 and self.before != self.after:
+            lines += ["the tree before:", *self.before]
+        return Violation("\n".join(lines + quoted(self.stderr)), did=self.did, advice=advice)
+
+
+def status_of(returncode: int) -> int | str:
+    return exeunt.classify(returncode).signal or returncode
+
+
+def ending(status: int | str) -> str:
+    return f"exited {status}" if isinstance(status, int) else f"died of {status}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{round(seconds, 1):g} s"
+
+
+def quoted(lines: list[str], stream: str = "stderr") -> list[str]:
+    # The bar keeps a line such as `::error::` from being a command to the CI service.
+    return [f"{stream}:", *(f"  | {line}" for line in lines)] if lines else []

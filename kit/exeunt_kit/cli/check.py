@@ -1,0 +1,80 @@
+"""`exeunt check`: run the conformance recipes against anyone's program."""
+
+import contextlib
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import exeunt
+import exeunt.sync
+
+from .. import runner
+from ..check import _driver, options
+from ..check.config import ConfigError
+from ..check.display import Display
+from ..check.examination import examine
+from ..segments import Variant
+from ._arguments import Parser
+
+_USAGE = "exeunt check [OPTION...] [-- COMMAND...]"
+_EPILOG = (
+    "In COMMAND, {port} is a free loopback port, {tmp} a fresh folder, and {child} a test child"
+    " for a wrapper. Exits 0 if every must holds, 1 if one does not, 2 on a mistake in the"
+    " options, and 3 if it could not test."
+)
+# It removes the folder when its stdin closes, as it does however this process ends.
+_JANITOR = 'trap "" TERM; read -r _; rm -rf -- "$0"'
+
+
+class _Plugin:
+    __name__ = "exeunt-check"
+
+    def __init__(self, variants: list[Variant]) -> None:
+        self.variants = variants
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("check", _USAGE, _EPILOG)
+    options.declare(parser)
+    split = argv.index("--") if "--" in argv else len(argv)
+    given, extra = parser.parse_known_args(argv[:split])
+    if extra:
+        parser.error(f"unknown option {extra[0]!r}; a command goes after --")
+    if argv[split:] == ["--"]:
+        parser.error("there is no command after --")
+    try:
+        chosen, skipped = options.choose(given, argv[split + 1 :])
+    except ConfigError as error:
+        parser.error(exeunt.printable(str(error)))
+    if sys.platform == "win32":
+        parser.exit(3, f"{parser.prog}: it needs POSIX signals and terminals\n")
+    for name in skipped:
+        print(f"{exeunt.printable(name)} is remote or disabled, and is left out", flush=True)
+    variants = [
+        examine(name, each.subject, rules=given.rule, strict=given.strict, again=each.again)
+        for name, each in chosen.items()
+    ]
+    display = Display({name: each.subject.kind for name, each in chosen.items()}, given.markdown)
+    with _one_temporary_folder():
+        report = runner.run(
+            [Path(_driver.__file__)],
+            listener=display,
+            json_path=given.json,
+            junit_path=given.junit,
+            plugins=[_Plugin(variants)],
+            arguments=["--assert=plain"],
+        )
+    return report.exit_code()
+
+
+@contextlib.contextmanager
+def _one_temporary_folder() -> Iterator[None]:
+    """Keep this process's temporary files in a folder that goes even if we are killed."""
+    tempfile.tempdir = tempfile.mkdtemp(prefix="exeunt-check-")
+    janitor = ["/bin/sh", "-c", _JANITOR, tempfile.tempdir]
+    try:
+        with exeunt.sync.spawn(janitor, stdin=exeunt.PIPE, stdout=exeunt.DEVNULL, cwd="/"):
+            yield
+    finally:
+        tempfile.tempdir = None

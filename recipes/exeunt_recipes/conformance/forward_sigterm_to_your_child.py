@@ -1,0 +1,56 @@
+"""Forward SIGTERM to your child
+
+Whoever starts a wrapper knows only the wrapper's pid. If the wrapper dies of SIGTERM, its child is
+never told. If it passes the signal on and leaves, a container is torn down in the middle of the
+child's cleanup.
+
+The simplest cure is to `exec` the child. A Python wrapper that must stay can do this:
+
+```python
+import signal, subprocess, sys
+
+child = subprocess.Popen(sys.argv[1:])
+signal.signal(signal.SIGTERM, lambda number, _: child.send_signal(number))
+child.wait()
+```
+
+Node stays until its child has ended:
+
+```js
+import { spawn } from "node:child_process";
+
+const child = spawn(process.argv[2], process.argv.slice(3), { stdio: "inherit" });
+process.on("SIGTERM", () => child.kill("SIGTERM"));
+```
+
+In a shell, a trapped signal cuts `wait` short, so wait again:
+
+```sh
+"$@" &
+trap 'kill -TERM $!; wait $!; exit' TERM
+wait $!
+```
+
+Symptoms: entrypoint script does not forward SIGTERM; app gets no signal under npm or sh -c
+"""
+
+from exeunt_kit import Lab, segment
+from exeunt_kit.check import Program, check, fails, fixture, passes, stimuli
+
+
+@check("SIGTERM reaches its child", rule="forwards-term")
+async def forwards_term(program: Program) -> None:
+    trial = await program.trial(stimuli.Signal("SIGTERM"))
+    if problem := trial.failure_to_forward("SIGTERM"):
+        raise trial.violation(problem)
+
+
+@segment("A wrapper that forwards and waits passes", rule="forwards-term", platforms="posix")
+async def well_behaved(lab: Lab) -> None:
+    await passes(lab, forwards_term, fixture("wrapper"))
+
+
+@segment("One that dies of the signal fails", rule="forwards-term", platforms="posix")
+async def faulty(lab: Lab) -> None:
+    subject = fixture("wrapper", "forwards-nothing", deadlines={"drain": 0.02})
+    await fails(lab, forwards_term, subject, saying="its child got no signal")
