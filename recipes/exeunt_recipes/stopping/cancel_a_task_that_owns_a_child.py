@@ -1,0 +1,100 @@
+"""Cancel a task that owns a child
+
+Cancelling an asyncio task does nothing to its subprocess, and cleanup in a `finally` is cut short
+by the next cancellation. Hold the child in `async with`. A cancelled block stops the tree and waits
+for it, and a second cancellation forces it. Either way, once the task is done, so is the tree.
+
+Symptoms: subprocess keeps running after task.cancel() or wait_for; CancelledError during cleanup;
+Event loop is closed in BaseSubprocessTransport.__del__; ResourceWarning: subprocess is still
+running
+"""
+
+import asyncio
+import contextlib
+import os
+import stat
+import warnings
+from collections.abc import Sequence
+
+import psutil
+
+import exeunt
+import exeunt_fixture
+from exeunt_kit import Lab, segment
+
+
+async def first_match(argv: Sequence[str], wanted: bytes) -> bytes | None:
+    """Return the first line of a command's output that holds `wanted`. Safe to cancel anywhere."""
+    async with exeunt.spawn(argv, stdout=exeunt.PIPE) as child:
+        line: bytes
+        async for line in child.stdout:
+            if wanted in line:
+                return line
+    return None
+
+
+async def main() -> None:
+    endless = exeunt_fixture.command("serve-fixture", "--stdout", "hay")
+    try:
+        async with asyncio.timeout(0.2):
+            await first_match(endless, b"needle")
+    except TimeoutError:
+        print("gave up, and the command has ended")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
+
+
+def _pipes_held() -> int:
+    modes = []
+    for name in os.listdir("/dev/fd"):
+        with contextlib.suppress(OSError):  # the listing's own
+            modes.append(os.fstat(int(name)).st_mode)
+    return sum(map(stat.S_ISFIFO, modes))
+
+
+@segment("A cancelled task waits for the cleanup", rule="stop-survives-cancel", platforms="posix")
+async def once(lab: Lab) -> None:
+    """The command gets its usual SIGTERM and its usual time. Then the cancellation goes on."""
+    argv = lab.fixture("--cleanup", 0.1, "--evidence", "saved", "--descendant", "plain")
+    search = asyncio.create_task(first_match(argv, b"needle"))
+    command = (await lab.ready()).pid
+    search.cancel()
+    await asyncio.wait([search])
+    assert not lab.alive(command, *lab.descendants(command))
+    lab.timeline(lab.events(child=command))
+    assert search.cancelled() and (lab.tmp / "saved").exists()
+
+
+@segment("A second cancellation forces", rule="stop-survives-cancel", platforms="posix", timeout=9)
+async def twice(lab: Lab) -> None:
+    """This command ignores SIGTERM, and would have ten seconds."""
+    search = asyncio.create_task(first_match(lab.fixture("--ignore", "TERM"), b"needle"))
+    command = (await lab.ready()).pid
+    search.cancel()
+    await lab.event("signal", command)
+    assert not search.done()
+    search.cancel()
+    await asyncio.wait([search])
+    assert search.cancelled() and not lab.alive(command)
+
+
+@segment("There is no bad moment to cancel", rule="stop-survives-cancel", platforms="posix")
+async def anywhere(lab: Lab) -> None:
+    """Cancel after no turns of the event loop, then after one, and so on, from before the spawn
+    until the task is reading. No process, pipe or warning is left."""
+    argv = ["sleep", f"50.{os.getpid()}"]  # a command line that no other process has
+    before = _pipes_held()
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        for turns in range(6):
+            search = asyncio.create_task(first_match(argv, b"needle"))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            search.cancel()
+            await asyncio.wait([search])
+            assert search.cancelled() and _pipes_held() <= before
+    left = [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == argv]
+    lab.observe(processes_left=len(left), warnings=len(warned))
+    assert not left and not warned

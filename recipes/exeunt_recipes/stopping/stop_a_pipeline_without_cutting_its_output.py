@@ -1,0 +1,100 @@
+"""Stop a pipeline without cutting its output
+
+Signal every process of `producer | gzip > out.gz` at once, as `killpg` does, and gzip dies with the
+end of the file still in its buffer. A pipeline should be stopped from its head. exeunt spares each
+process that reads a pipe from inside the tree for `linger` seconds, so that it sees EOF and ends by
+itself.
+
+Symptoms: gzip: unexpected end of file; truncated output after killpg; recording or dump is corrupt
+after a stop; last lines missing from tee
+"""
+
+import contextlib
+import gzip
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import exeunt
+import exeunt_fixture
+from exeunt_kit import Lab, segment
+
+
+@contextlib.contextmanager
+def recording(producer: Sequence[str], archive: Path) -> Iterator[exeunt.sync.Child]:
+    """Compress a producer's output for the length of a block. The archive is then complete."""
+    script = f"{shlex.join(producer)} | gzip > {shlex.quote(str(archive))}"
+    # linger is the time that gzip gets to drain, and comes out of grace.
+    plan = exeunt.StopPlan(grace=30, linger=20)
+    with exeunt.sync.spawn(["sh", "-c", script], stderr=exeunt.PIPE, stop=plan) as pipeline:
+        yield pipeline
+
+
+def main() -> None:
+    archive = Path("log.gz")
+    producer = exeunt_fixture.command("serve-fixture", "--stderr", "on air", "--flood", "stdout")
+    with recording(producer, archive) as pipeline:
+        pipeline.stderr.readline()
+        time.sleep(0.1)  # stands for your work
+    print("the archive is whole, and holds", len(gzip.decompress(archive.read_bytes())), "bytes")
+
+
+if __name__ == "__main__":
+    main()
+
+
+def _producer(lab: Lab) -> list[str]:
+    lab.require("gzip", "install gzip")
+    return lab.fixture("--stdout-bytes", 1_000_000)  # more than a pipe holds, so gzip is running
+
+
+def _recovered(archive: Path) -> int:
+    with contextlib.suppress(EOFError):
+        return len(gzip.decompress(archive.read_bytes()))
+    return 0
+
+
+@segment("`killpg` ruins the archive", platforms="posix")
+def control(lab: Lab) -> None:
+    """The producer has written a million bytes when all three processes get SIGTERM."""
+    if sys.platform == "win32":
+        return
+    script = f"{shlex.join(_producer(lab))} | gzip > cut.gz"
+    with subprocess.Popen(
+        ["sh", "-c", script], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, process_group=0
+    ) as shell:
+        lab.ready_sync(shell)
+        os.killpg(shell.pid, signal.SIGTERM)
+        shell.communicate()
+    lab.observe(bytes_recovered=_recovered(lab.tmp / "cut.gz"))
+    assert _recovered(lab.tmp / "cut.gz") == 0
+
+
+@segment("A stop leaves a valid archive", rule="pipelines-drain", platforms="posix")
+def drained(lab: Lab) -> None:
+    """The producer is signalled, and gzip is not."""
+    with recording(_producer(lab), lab.tmp / "whole.gz") as pipeline:
+        producer = lab.ready_sync(pipeline).pid
+    assert not lab.alive(pipeline, producer)
+    lab.observe(bytes_recovered=_recovered(lab.tmp / "whole.gz"))
+    lab.timeline(pipeline.ending)
+    assert _recovered(lab.tmp / "whole.gz") == 1_000_000
+
+
+@segment("A stage that ignores EOF is signalled later", rule="pipelines-drain", platforms="posix")
+def stubborn(lab: Lab) -> None:
+    """It gets SIGTERM `linger` after the others, and still has time to use it."""
+    script = f"{shlex.join(lab.fixture())} | {shlex.join(lab.fixture('--ignore', 'EOF'))}"
+    plan = exeunt.StopPlan(grace=60, linger=0.15)
+    with exeunt.sync.spawn(["sh", "-c", script], stop=plan) as pipeline:
+        stages = sorted((lab.ready_sync(pipeline) for _ in range(2)), key=lambda e: int(e.label))
+        began = time.monotonic()
+    assert not lab.alive(*stages)
+    lab.timeline(pipeline.ending)
+    (signalled,) = lab.events("signal", stages[1])
+    assert signalled.detail == "SIGTERM" and signalled.at >= began + plan.linger
