@@ -78,7 +78,8 @@ def prompt(lab: Lab) -> None:
 def ctrl_c(lab: Lab) -> None:
     """The tunnel hears nothing until its own block ends, and then it is an ordinary stop."""
     with Terminal(lab.program(*lab.fixture("--never-read"))) as terminal:
-        tunnel, command = lab.ready_sync().pid, lab.ready_sync().pid
+        command = lab.ready_sync(terminal.process).pid
+        tunnel = lab.events("ready")[-2].pid
         terminal.type(CTRL_C)
         assert terminal.wait() == 0
         assert not lab.alive(tunnel, command)
