@@ -32,8 +32,13 @@ async def test_many_calls_each_get_their_own_answer():
 async def test_calls_larger_than_the_backlog_wait_their_turn_in_order():
     script = "for n in range(9): call = read(); send(id=call['id'], result=call['params'][0] == n)"
     async with rpc.connect(scripted(script)) as connection:
-        calls = [connection.call("m", [n, "x" * (n % 2 * 3_000_000)]) for n in range(9)]
-        assert all(await asyncio.gather(*calls))
+        calls = [connection.call("m", [n, "x" * (n % 2 * 3_000_000)]) for n in range(8)]
+        earlier = asyncio.gather(*calls)
+        await asyncio.sleep(0)
+        while connection.child.stdin.transport.get_write_buffer_size():
+            await asyncio.sleep(0)  # there is room now, but others have waited longer
+        assert await connection.call("m", [8])
+        assert all(await earlier)
 
 
 @on_both_loops
@@ -57,15 +62,19 @@ async def test_what_cannot_be_sent_is_refused_and_spoils_nothing():
 @on_both_loops
 async def test_last_answers_arrive_though_a_helper_holds_stdout_and_the_loop_was_blocked():
     script = """
+        import fcntl
+        size = 1000
+        if hasattr(fcntl, "F_SETPIPE_SZ"):  # more than one pass of the loop will read
+            size = fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20) // 52
         helper()
-        send(id=read()["id"], result=None)
+        answer(size)
         ids = [read()["id"] for _ in range(51)]
-        write(b"".join(line(id=id, result="x" * 1000) for id in ids[:50]).rstrip())
+        write(b"".join(line(id=id, result="x" * size) for id in ids[:50]).rstrip())
         print("last words", file=sys.stderr, flush=True)
         os._exit(3)
     """
     async with rpc.connect(scripted(script), stop=PATIENT) as connection:
-        await connection.call("up")
+        size = await connection.call("size")
         calls = [asyncio.ensure_future(connection.call("m")) for _ in range(51)]
         await asyncio.sleep(0)
         await connection.notify("flush")
@@ -73,7 +82,7 @@ async def test_last_answers_arrive_though_a_helper_holds_stdout_and_the_loop_was
             time.sleep(0.005)  # the answers and the exit now reach the loop together
         *answers, lost = await failures(*calls)
         await connection.stop(exeunt.Intent.force())
-    assert answers == ["x" * 1000] * 50
+    assert answers == ["x" * size] * 50
     assert (lost.exit.code, lost.exit.stderr_tail) == (3, ("last words",))
 
 
@@ -88,10 +97,17 @@ async def test_a_large_last_answer_is_not_cut_by_the_exit():
 async def test_a_helper_that_floods_stdout_does_not_hide_the_exit():
     script = """
         def flood():
-            while True: write(b"x" * 65536)
-        read(); helper(flood); os._exit(7)
+            while True: send(method="noise", params="x" * 30_000)
+        helper(flood); read(); os._exit(7)
     """
-    async with rpc.connect(scripted(script), stop=PATIENT) as connection:
+    flooding = asyncio.Event()
+
+    def slowly(method, params):
+        flooding.set()
+        time.sleep(0.002)  # so that the pipe is never empty
+
+    async with rpc.connect(scripted(script), stop=PATIENT, on_notification=slowly) as connection:
+        await flooding.wait()
         [lost] = await failures(connection.call("m"))
         await connection.stop(exeunt.Intent.force())
     assert lost.exit.code == 7
@@ -108,8 +124,8 @@ async def test_a_host_that_never_reads_holds_senders_back_until_it_dies():
         waiting = [asyncio.ensure_future(connection.notify("m", big)) for _ in range(40)]
         await asyncio.sleep(0)
         assert connection.child.stdin.transport.get_write_buffer_size() < 2_000_000
-        connection.child.send_signal("SIGKILL")
-        assert {lost.exit.signal for lost in await failures(*waiting)} == {"SIGKILL"}
+        connection.child.send_signal("SIGUSR1")
+        assert {lost.exit.signal for lost in await failures(*waiting)} == {"SIGUSR1"}
         await connection.stop(exeunt.Intent.force())
 
 

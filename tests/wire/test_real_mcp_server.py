@@ -3,9 +3,9 @@
 import sys
 
 import pytest
-from support.wire import on_both_loops
 
 from exeunt import rpc
+from support.wire import on_both_loops
 
 SERVER = """
 import os, signal

@@ -63,6 +63,12 @@ class Service:
             return None
 
 
+async def _assert_at_rest(service: Service, lab: Lab) -> None:
+    last = service.child
+    await exeunt.run(lab.fixture("--exit-code", 0))  # time enough for a restart, were one coming
+    assert service.child is last
+
+
 @segment("Done, or never going to work: one run only", rule="retry-follows-posture")
 async def left_alone(lab: Lab) -> None:
     """Exit 0 needs no restart. A usage error would be the same on every run."""
@@ -97,9 +103,7 @@ async def bad_config(lab: Lab) -> None:
     service = Service(argv, config, report=said.put_nowait, first_delay=0)
     running = asyncio.create_task(service.keep_running())
     lab.observe(said=await said.get())
-    first = service.child
-    await exeunt.run(lab.fixture("--exit-code", 0))  # time enough for a restart, were one coming
-    assert service.child is first and not running.done()
+    await _assert_at_rest(service, lab)
     (lab.tmp / "new.json").write_text("{}")
     (lab.tmp / "new.json").replace(config)
     assert (await running).kind == "clean_shutdown"
@@ -115,6 +119,7 @@ async def held_lease(lab: Lab) -> None:
         service = Service(argv, lease_released=holder.child.wait, report=said.put_nowait)
         running = asyncio.create_task(service.keep_running())
         first = await said.get()
+        await _assert_at_rest(service, lab)
     lab.observe(said=first)
     assert first == "lease_unavailable: waiting for the lease"
     assert (await running).kind == "clean_shutdown"

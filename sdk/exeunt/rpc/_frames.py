@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pydantic_core import from_json
 
@@ -12,6 +12,7 @@ import exeunt
 MAX_FRAME = 10 * 1024 * 1024
 EDGE = 120  # how much of each end of a bad line is kept
 _BRACE = ord("{")
+_Message = dict[str, Any]
 
 # An answer's id stands before its payload or after it, so the ends of a line are enough to find it.
 _VERSION = rb'(?:"jsonrpc":"2\.0",)?'
@@ -42,10 +43,10 @@ class FrameReader:
         self._partial = bytearray()  # of an oversize line, only the two ends
         self._oversize = False
 
-    def feed(self, data: bytes) -> list[dict[str, Any] | BadFrame]:
+    def feed(self, data: bytes) -> list[_Message | BadFrame]:
         """Return the frames that `data` completes. Blank lines are not frames."""
         *lines, rest = data.split(b"\n")
-        frames: list[dict[str, Any] | BadFrame] = []
+        frames: list[_Message | BadFrame] = []
         for line in lines:
             if self._partial or len(line) > self._limit:
                 self._hold(line)
@@ -60,7 +61,7 @@ class FrameReader:
             self._hold(rest)
         return frames
 
-    def end(self) -> list[dict[str, Any] | BadFrame]:
+    def end(self) -> list[_Message | BadFrame]:
         """Return the last frame, if the stream ended without a newline."""
         return self.feed(b"\n")
 
@@ -71,19 +72,17 @@ class FrameReader:
             self._partial = self._partial[:EDGE] + self._partial[-EDGE:]
 
 
-def _parse(line: bytes) -> dict[str, Any] | BadFrame:
+def _parse(line: bytes) -> _Message | BadFrame:
     if line[0] != _BRACE and not line.lstrip().startswith(b"{"):
         return BadFrame("not a JSON object", line[:EDGE])  # cheaply, for a flood of log lines
-    message: dict[str, Any]
     try:
-        message = from_json(line)
+        return cast(_Message, from_json(line))
     except ValueError:
         # The fast parser refuses half a surrogate pair, which JavaScript writes when it cuts text.
         try:
-            message = json.loads(line.decode())
+            return cast(_Message, json.loads(line.decode()))
         except (ValueError, RecursionError):
             return _bad("not JSON", line)
-    return message
 
 
 def _bad(reason: str, line: bytes) -> BadFrame:
