@@ -16,7 +16,7 @@ import exeunt
 
 from .recorder import Listener
 from .report import Report, Result, word_for
-from .wording import IN_FULL, failure_text
+from .wording import IN_FULL, by_segment, failure_text
 
 _STYLES = {
     "pass": "green",
@@ -74,10 +74,8 @@ class Console(Listener):
     def lines(self, results: list[Result]) -> list[Text]:
         """Return a line for each segment among these results."""
         lines = []
-        segments: dict[tuple[str, str, str], list[Result]] = {}
-        for result in results:
-            segments.setdefault((result.segment, result.title, word_for(result)), []).append(result)
-        for (_, title, word), same in segments.items():
+        for same in by_segment(results):
+            title, word = same[0].title, word_for(same[0])
             rules = ", ".join(result.rule for result in same if result.rule)
             reason = "" if word in IN_FULL else same[0].saw.partition("\n")[0]
             line = Text.assemble("  ", (f"{_SHORT.get(word, word):<9}", _STYLES[word]))
@@ -96,9 +94,9 @@ class Console(Listener):
 
     def finished(self, report: Report) -> None:
         self._live.stop()
-        for result in self.in_full(report):
-            word, text = word_for(result), Text(failure_text(result))
-            text.stylize(_STYLES[word], 0, len(word))
+        for same in by_segment(self.in_full(report)):
+            text = Text(failure_text(*same))
+            text.highlight_regex(r"(?m)^\w+", _STYLES[word_for(same[0])])
             self.out.print(Text("\n") + text)
         tally = report.tally()
         counts = [Text(f"{tally[word]} {word}", _STYLES[word]) for word in _STYLES if tally[word]]

@@ -89,7 +89,7 @@ class SegmentItem(pytest.Item):
         self.results, self._error = outcome.results, outcome.error
         result = outcome.results[0]
         if any(each.fatal for each in outcome.results):
-            pytest.fail("\n".join(map(failure_text, outcome.results)), pytrace=False)
+            pytest.fail(failure_text(*outcome.results), pytrace=False)
         if result.verdict == "not-applicable":
             raise pytest.skip.Exception(f"not applicable: {result.saw}", _use_item_location=True)
         if result.verdict != "pass":

@@ -50,7 +50,7 @@ def run(
         *("--noconftest", f"--rootdir={root}", f"--confcutdir={root}", "--import-mode=importlib"),
         *("--continue-on-collection-errors", "--color=no", "--tb=short", "-q"),
         *("-o", "junit_suite_name=exeunt", "-o", f"pythonpath={shlex.join(own_folders)}"),
-        *("-p", "exeunt_kit.sealed"),
+        *("-o", "verbosity_assertions=1", "-p", "exeunt_kit.sealed"),
         *(["-p", "xdist.plugin", f"-n{jobs}"] if jobs > 1 else []),
         *([f"--junit-xml={junit_path.absolute()}"] if junit_path else []),
         *arguments,

@@ -1,5 +1,8 @@
 """How a result is put into words, for pytest and the console alike."""
 
+from collections.abc import Iterable
+from itertools import groupby
+
 import exeunt
 
 from .report import Result, word_for
@@ -8,14 +11,16 @@ IN_FULL = ("fail", "untested", "warn", "note")  # the words that one line is not
 _INDENT = " " * 6
 
 
-def failure_text(result: Result) -> str:
-    """Return the rule, then what was done, what was seen, what to try, and how to repeat it."""
-    word = word_for(result).upper()
-    subject = (
-        f"{result.rule} ({result.level})   {result.requirement}" if result.rule else result.title
-    )
+def by_segment(results: Iterable[Result]) -> list[list[Result]]:
+    """Group the results that differ only in their rule."""
+    groups = groupby(results, lambda r: (r.recipe, r.variant, r.title, word_for(r), r.saw))
+    return [list(group) for _, group in groups]
+
+
+def failure_text(result: Result, *others: Result) -> str:
+    """Return the rules, then what was done, what was seen, what to try, and how to repeat it."""
     where = f"{result.recipe} [{result.variant}]" if result.variant else result.recipe
-    lines = [f"{word:<4}  {exeunt.printable(subject)}"]
+    lines = [exeunt.printable(_headline(each)) for each in (result, *others)]
     for label, text in (
         ("in", f"{where}: {result.title}" if result.rule else where),
         ("did", result.did),
@@ -27,3 +32,8 @@ def failure_text(result: Result) -> str:
             lines.append(f"{_INDENT}{label:<10}{exeunt.printable(line)}".rstrip())
             label = ""
     return "\n".join(lines)
+
+
+def _headline(result: Result) -> str:
+    rule = f"{result.rule} ({result.level})   {result.requirement}"
+    return f"{word_for(result).upper():<4}  {rule if result.rule else result.title}"

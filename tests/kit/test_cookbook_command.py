@@ -19,7 +19,7 @@ MIXED = """
         assert (lab.user_cwd, lab.user_env["PYTEST_ADDOPTS"]) == (OUTSIDE, "--bogus")
         import _helper
 
-    @segment("All is [red]not[/red] well", rule="tree-is-gone")
+    @segment("All is [red]not[/red] well", rule=("tree-is-gone", "leaves-nothing"))
     def unwell():
         raise Violation("a\\x1b[2Jb\\n  second line", did="looked", advice="look again")
 """
@@ -44,9 +44,10 @@ def test_it_reports_each_segment_whatever_the_users_pytest_is_like(pytester, mon
         [
             "demo",
             "  pass     All is well  exit-is-total",
-            "  fail     All is [[]red]not[[]/red] well  tree-is-gone",
+            "  fail     All is [[]red]not[[]/red] well  tree-is-gone, leaves-nothing",
             "",
             "FAIL  tree-is-gone (must)   Once a contained stop returns*",
+            "FAIL  leaves-nothing (must)   *",
             "      in        demo: All is*",
             "      did       looked",
             "      saw       a*2Jb",
@@ -61,7 +62,7 @@ def test_it_reports_each_segment_whatever_the_users_pytest_is_like(pytester, mon
     assert "\x1b" not in done.stdout
     out = pytester.path / "out"
     assert set(pytester.path.rglob("*")) - before == {out, out / "r.json", out / "r.xml"}
-    assert [result.verdict for result in read_report(out / "r.json").results] == ["pass", "fail"]
+    assert [r.verdict for r in read_report(out / "r.json").results] == ["pass", "fail", "fail"]
     cases = ElementTree.parse(out / "r.xml").iter("testcase")
     failed = {case.get("name"): case.find("failure") is not None for case in cases}
     assert failed == {"well": False, "unwell": True}

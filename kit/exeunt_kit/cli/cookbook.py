@@ -17,6 +17,10 @@ _MOST_JOBS = 64
 
 def main(argv: list[str]) -> int:
     parser = Parser("cookbook")
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        parser.error("the working folder has been removed")
     parser.add_argument(
         "recipes", nargs="*", metavar="RECIPE", help="a name, a chapter, or a file of your own"
     )
