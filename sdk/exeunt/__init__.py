@@ -41,6 +41,9 @@ if TYPE_CHECKING:
     from ._text import printable as printable
     from ._wrap import wrap as wrap
     from .rpc import Connection as Connection
+    from .rpc import HostExited as HostExited
+    from .rpc import RpcError as RpcError
+    from .rpc import TurnOutcome as TurnOutcome
     from .rpc import is_launch_failure as is_launch_failure
     from .tables import ExitTable as ExitTable
     from .tables import Kind as Kind
@@ -64,7 +67,7 @@ else:
             "_signals": "signal_name signal_number",
             "_text": "printable",
             "_wrap": "wrap",
-            "rpc": "Connection is_launch_failure",
+            "rpc": "Connection HostExited RpcError TurnOutcome is_launch_failure",
             "tables": "ExitTable Kind Retry Row",
         }.items()
         for name in names.split()

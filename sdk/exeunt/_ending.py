@@ -64,6 +64,7 @@ _STEPS = {
     "program": "{} to the program",
     "rest": "{} to descendants",
     "readers": "{} to pipe readers",
+    "nested": "{} to nested trees",
     "orphans": "{} to new orphans",
     "tree": "{} to the tree",
     "exit": "exit",

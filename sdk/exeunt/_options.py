@@ -73,7 +73,7 @@ def request(argv: list[bytes], options: SpawnOptions) -> dict[str, Any]:
         "argv": argv,
         "env": _environment(options.get("env")),
         "cwd": None if cwd is None else os.fsdecode(_encode("cwd", cwd)),
-        "group": os.getpgrp() if options.get("foreground") else 0,
+        "foreground": bool(options.get("foreground")),
         "ignored": [],
         "keep": leftovers == "keep",
         "timeout": None if timeout is None else seconds("timeout", timeout),

@@ -6,12 +6,13 @@ to import than a short command takes to run.
 
 from __future__ import annotations
 
-import _signal
 import _thread
 import errno
 import os
 import resource
+import sys
 
+from ._keeper import _signal
 from ._keeper.descriptors import inheritable
 from ._keeper.link import Link
 from ._text import printable
@@ -57,13 +58,13 @@ def wrap(argv: Sequence[str], *, timeout: float | None = None, grace: float = 10
 
 
 def _request(
-    argv: Sequence[str], timeout: float | None, grace: float, ignored: list[int]
+    argv: Sequence[str], timeout: float | None, grace: float, ignored: Sequence[int]
 ) -> dict[str, object]:
     return {
         "argv": [os.fsencode(word) for word in argv],
-        "env": dict(os.environb),
+        "env": _environment(),
         "cwd": None,
-        "group": os.getpgrp(),
+        "foreground": True,
         "ignored": ignored,
         "keep": False,
         "timeout": timeout,
@@ -71,6 +72,16 @@ def _request(
         "signal": None,
         "ladder": {"eof": 0, "grace": grace, "linger": 2, "whole_tree": False, "resend": None},
     }
+
+
+def _environment() -> dict[bytes, bytes]:
+    """Ours, without the LC_CTYPE that Python gives itself when it starts in the C locale."""
+    env = dict(os.environb)
+    if sys.platform == "linux" and env.pop(b"LC_CTYPE", None) is not None:
+        with open("/proc/self/environ", "rb") as file:
+            given = [entry.partition(b"=") for entry in file.read().split(b"\0")]
+        env.update((name, value) for name, _, value in given if name == b"LC_CTYPE")
+    return env
 
 
 def _forward(link: Link, early: set[int]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from signal import NSIG, Signals
 from types import MappingProxyType
 
 from ._signals import signal_name, signal_number
@@ -61,7 +62,8 @@ class ExitTable:
 
     Args:
         name: What reports call the table.
-        rows: A row for each exit code or signal name. Code 0 is clean unless you say otherwise.
+        rows: A row for each exit code or signal (a name, or minus its number). Code 0 is
+            clean unless you say otherwise.
         otherwise: The kind of any other code. Any other signal is a crash.
     """
 
@@ -88,11 +90,13 @@ class ExitTable:
 
 def _key(status: int | str) -> int | str:
     if isinstance(status, str):
+        if status.isdecimal():
+            raise ValueError(f"{status!r} is ambiguous: give a code as an int, a signal by name")
         return signal_name(signal_number(status))
-    if type(status).__name__ == "Signals":  # an int, but never meant as a code
-        return signal_name(status)
+    if isinstance(status, Signals) or -NSIG < status < 0:
+        return signal_name(abs(status))
     if not 0 <= status < 2**32:
-        raise ValueError(f"{status} is not an exit code; name a signal as a string, as 'SIGTERM'")
+        raise ValueError(f"{status} is neither an exit code nor a signal")
     return int(status)
 
 

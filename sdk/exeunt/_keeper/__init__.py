@@ -9,4 +9,12 @@ Everything here also runs under `python -I -S`, once for each owner and in memor
 child. So it imports very little: the C modules behind `signal` and `socket`, and not `typing`.
 """
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal as _signal
+else:
+    import _signal
+
+__all__ = ["NAME", "_signal"]
+
 NAME = "exeunt-keeper"

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import _signal
-
-from . import ladder
+from . import _signal, ladder
 from .ladder import NEVER, Ladder
 
 TYPE_CHECKING = False
@@ -32,6 +30,7 @@ class Custody:
         self._own_signal: int | None = request["signal"]
         self._signal: int = self._own_signal or _signal.SIGTERM
         self._has_stdin: bool = request["has_stdin"]
+        self._foreground: bool = request["foreground"]
         self._keep: bool = request["keep"]
         self._timeout_at: float = NEVER if request["timeout"] is None else now + request["timeout"]
         self._sent: set[int] = set()
@@ -55,7 +54,7 @@ class Custody:
         if self._ladder.phase == ladder.RUNNING and self._has_stdin:
             self._climb(now, "eof", "eof")
         self._note(reason, "graceful")
-        self._ladder.stop(now, within)
+        self._ladder.stop(now, within, warned=self._foreground and reason == "cancelled")
 
     def force(self, now: float, reason: str) -> None:
         self._note(reason, "force")
@@ -115,8 +114,7 @@ class Custody:
         elif action != ladder.DONE:
             if action == ladder.REST and self._leftovers:
                 self._leftovers.update(tree.describe())  # some had forked but not yet exec'd
-            readers = self._ladder.phase != ladder.REST and action != ladder.REST
-            if tree.signal_rest(signal, readers, only_orphans=action == ladder.ORPHANS):
+            if tree.signal_rest(signal, action):
                 self._climb(now, "signal", action.removeprefix("signal-"), signal)
 
     def _note(self, reason: str, mode: str) -> None:

@@ -122,7 +122,7 @@ class Keeper:
         streams = {role: fd for role, fd in fds.items() if isinstance(role, int)}
         pid = launch(request, fds.get("cwd"), streams)
         self._outbox += wire.encode("started", pid)
-        self._tree = Tree(pid, os.fstat(fds[0]).st_ino, foreground=request["group"] != 0)
+        self._tree = Tree(pid, os.fstat(fds[0]).st_ino, request["foreground"])
         self._stdout, self._abandoned = fds.pop("stdout", None), False
         self._stderr = None
         if "stderr" in fds:

@@ -7,13 +7,14 @@ KILL_MARGIN = 2.0  # how long SIGKILL gets before what is left is called a survi
 KILL_EVERY = 0.02  # a tree can fork while it is being walked, so the kill repeats
 SWEEP_DELAY = 0.05  # gathers a burst of deaths into one search for new orphans
 
-# Phases. Entering one of the last five is also the action to take.
+# Phases. Entering one of the last six is also the action to take.
 RUNNING = "running"
 EOF = "eof"
 LINGER = "linger"
 LEADER = "signal-leader"
 REST = "signal-rest"
 READERS = "signal-readers"
+NESTED = "signal-nested"
 KILL = "kill"
 DONE = "done"
 # Actions that are not phases.
@@ -28,12 +29,13 @@ TRANSITIONS = (
     (LINGER, REST, "linger runs out"),
     (LEADER, REST, "the program ends, or half of grace"),
     (REST, READERS, "linger later"),
-    (READERS, KILL, "grace runs out"),
+    (READERS, NESTED, "half of what is left"),
+    (NESTED, KILL, "grace runs out"),
     (KILL, DONE, "the margin runs out"),
 )
 """The climb. From any phase, force leads to KILL and an empty tree to DONE."""
 
-_ON_EXPIRY = {EOF: LEADER, LINGER: REST, LEADER: REST, REST: READERS, READERS: KILL, KILL: DONE}
+_ON_EXPIRY = {source: target for source, target, _ in TRANSITIONS if target not in (EOF, LINGER)}
 
 
 class Ladder:
@@ -50,13 +52,18 @@ class Ladder:
         self._phase_ends = self._kill_at = NEVER
         self._repeat_at = self._sweep_at = NEVER
 
-    def stop(self, now: float, within: float | None = None) -> None:
-        """Begin a graceful stop. `within` squeezes what remains of it into that many seconds."""
+    def stop(self, now: float, within: float | None = None, warned: bool = False) -> None:
+        """Begin a graceful stop. `within` squeezes what remains of it into that many seconds.
+
+        A program that may have been `warned` by the terminal gets time to act on that first.
+        """
         if self.phase == RUNNING:
-            self.phase, self._phase_ends = EOF, now + self._eof
+            self.phase, self._phase_ends = EOF, now + max(self._eof, self._linger * warned)
         if within is not None and now + within < self._kill_at and self.phase not in (KILL, DONE):
             self._kill_at = now + within
-            share = within if self.phase == READERS else within / 2
+            share = within if self.phase == NESTED else within / 2
+            if self.phase in (EOF, LINGER):
+                share = max(share, within - self._grace)
             self._phase_ends = min(self._phase_ends, now + share)
 
     def hurry(self, now: float) -> None:
@@ -79,7 +86,7 @@ class Ladder:
 
     def process_ended(self, now: float) -> None:
         """A death may orphan a process that was born after the signal went round."""
-        if self.phase in (REST, READERS):
+        if self.phase in (REST, READERS, NESTED):
             self._sweep_at = min(self._sweep_at, now + SWEEP_DELAY)
 
     def finish(self) -> None:
@@ -117,6 +124,8 @@ class Ladder:
         elif phase == REST:
             self._phase_ends = self._after_linger(now)
         elif phase == READERS:
+            self._phase_ends = (now + self._kill_at) / 2
+        elif phase == NESTED:
             self._phase_ends = self._kill_at
         elif phase == KILL:
             self._phase_ends, self._repeat_at = now + KILL_MARGIN, now + KILL_EVERY

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import _signal
 import errno
 import os
+
+from . import _signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ def launch(request: dict[str, Any], directory: int | None, streams: dict[int, in
     except OSError as error:
         raise bad_directory(error, request["cwd"]) from None
     os.umask(request["umask"])
+    if not request["foreground"]:
+        leave_session()
     copies: list[int] = []
     try:
         actions = []
@@ -31,9 +34,16 @@ def launch(request: dict[str, Any], directory: int | None, streams: dict[int, in
             actions.append((os.POSIX_SPAWN_DUP2, source, target))
         return _search_and_run(request, actions)
     finally:
+        leave_session()
         os.chdir("/")
         for copy in copies:
             os.close(copy)
+
+
+def leave_session() -> None:
+    """Get out of reach of the owner's terminal, and of a kill of the owner's group."""
+    if os.getsid(0) != os.getpid():
+        os.setsid()
 
 
 def bad_directory(error: OSError, cwd: str | None) -> OSError:
@@ -46,6 +56,7 @@ def _search_and_run(request: dict[str, Any], actions: list[tuple[int, int, int]]
     folders = [b""] if b"/" in name else env.get(b"PATH", os.defpath.encode()).split(b":")
     for signal in request["ignored"]:
         _signal.signal(signal, _signal.SIG_IGN)
+    group: dict[str, Any] = {} if request["foreground"] else {"setpgroup": 0}
     failure = None
     for folder in folders:
         path = os.path.join(folder, name)
@@ -57,9 +68,9 @@ def _search_and_run(request: dict[str, Any], actions: list[tuple[int, int, int]]
                 argv,
                 env,
                 file_actions=actions,
-                setpgroup=request["group"],
                 setsigmask=(),
                 setsigdef=_CATCHABLE.difference(request["ignored"]),
+                **group,
             )
         except OSError as error:
             failure = failure or (error.errno or 0, _blame(path, error.errno))

@@ -40,14 +40,10 @@ class Link:
             if directory is not None:
                 fds = {**fds, "cwd": directory.fileno()}
             # A kept daemon must not fall to the shared zygote, which kills strays.
-            private = request["keep"] or request["group"] != 0 or directory is None
+            private = request["keep"] or request["foreground"] or directory is None
             message = wire.encode("spawn", {**request, "umask": umask}, list(fds))
             for _ in range(_ATTEMPTS):
-                self._pool = (
-                    pool.Pool(foreground=request["group"] != 0)
-                    if private
-                    else pool.shared(identity)
-                )
+                self._pool = pool.Pool() if private else pool.shared(identity)
                 if self._attempt(message, list(fds.values()), private):
                     break
         except BaseException:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _signal
 import fcntl
 import os
 import select
@@ -10,6 +9,7 @@ import sys
 import termios
 import time
 
+from . import _signal
 from .ladder import NEVER
 
 CHUNK = 1 << 16  # what a new pipe holds

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import _signal
 import _thread
 import os
 import sys
 import time
 from select import POLLIN
 
-from . import NAME, pipes, wire
+from . import NAME, _signal, pipes, wire
 from .descriptors import Socket, socket_pair
 
 _MAX_IDLE = 4
@@ -18,7 +17,7 @@ _PACKAGE_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(
 # The fork detaches it, so that an os.wait() loop in the owner does not wait for it.
 _BOOT = (
     "import posix, sys; posix.fork() and posix._exit(0); sys.path.append(sys.argv[2]); "
-    "from exeunt._keeper.zygote import main; main(int(sys.argv[3]), 'foreground' in sys.argv[4:])"
+    "from exeunt._keeper.zygote import main; main(int(sys.argv[3]))"
 )
 # Blocked from birth: systemd, or an outer owner, signals every process that it finds.
 _BLOCKED = _signal.valid_signals() - {_signal.SIGCHLD}
@@ -27,10 +26,10 @@ _BLOCKED = _signal.valid_signals() - {_signal.SIGCHLD}
 class Pool:
     """One zygote and its idle keepers, all as privileged as the owner was when it began."""
 
-    def __init__(self, identity: object = None, foreground: bool = False) -> None:
+    def __init__(self, identity: object = None) -> None:
         self.identity = identity
         self._idle: list[Socket] = []
-        self._control = _start_zygote(foreground)
+        self._control = _start_zygote()
 
     @property
     def alive(self) -> bool:
@@ -90,7 +89,7 @@ def shared(identity: object) -> Pool:
         return _shared
 
 
-def _start_zygote(foreground: bool) -> Socket:
+def _start_zygote() -> Socket:
     if not sys.executable or getattr(sys, "frozen", False):
         raise RuntimeError("exeunt needs a Python interpreter at sys.executable to run its keeper")
     argv = [sys.executable, "-I", "-S", "-c", _BOOT, NAME, _PACKAGE_ROOT, str(os.getpid())]
@@ -102,10 +101,9 @@ def _start_zygote(foreground: bool) -> Socket:
         nulls = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
         pid = os.posix_spawn(
             sys.executable,
-            [*argv, "foreground"] if foreground else argv,
+            argv,
             os.environ,
             file_actions=[*moves, *nulls],
-            setpgroup=0,
             setsigmask=_BLOCKED,
         )
     except OSError as error:
@@ -133,7 +131,7 @@ def _start_zygote(foreground: bool) -> Socket:
 def _collect(pid: int, kill: bool) -> None:
     try:
         if kill and os.waitpid(pid, os.WNOHANG)[0] == 0:
-            os.killpg(pid, _signal.SIGKILL)
+            os.kill(pid, _signal.SIGKILL)
         os.waitpid(pid, 0)
     except (ChildProcessError, ProcessLookupError):  # the owner reaps, or ignores SIGCHLD
         pass

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import _signal
 import os
 
-from . import NAME
+from . import NAME, _signal, ladder
 from .system import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+_STEPS = {ladder.REST: 1, ladder.READERS: 2, ladder.NESTED: 3}
+
 
 class Tree:
-    """The signalling methods say whether they reached anything."""
-
     contained = system.CONTAINED
 
     def __init__(self, leader: int, outside_input: int, foreground: bool) -> None:
@@ -24,7 +23,9 @@ class Tree:
         self.empty = False
         self._outside_input = outside_input  # the inode of the stdin that the owner gave
         self._foreground = foreground
-        self._signalled: dict[int, system.Member] = {}
+        self._step = 0
+        self._signalled: dict[tuple[int, object], system.Member] = {}
+        self._put_off: set[tuple[int, object]] = set()
 
     def reap(self) -> bool:
         """Collect the dead, and say whether there were any."""
@@ -50,23 +51,44 @@ class Tree:
     def signal_leader(self, signal: int) -> bool:
         return self.forward(signal) and self.forward(_signal.SIGCONT)
 
-    def signal_rest(self, signal: int, readers: bool, only_orphans: bool = False) -> bool:
-        """Signal those not yet signalled. Without `readers`, spare the far ends of pipelines.
+    def signal_rest(self, signal: int, step: str) -> bool:
+        """Signal those descendants whose turn it is at this step of the ladder.
 
-        `only_orphans` spares what a live parent started since: that is its cleanup at work.
+        The far end of a pipeline is put off, so that it can see EOF first. A nested owner's tree is
+        put off longer, as it has a ladder of its own. What a signalled process starts is its
+        cleanup at work, and is left alone unless it is orphaned.
         """
-        chosen, reachable = [], {os.getpid()}
+        self._step = max(self._step, _STEPS.get(step, 0))
+        chosen: list[system.Member] = []
+        put_off = []
+        unsignalled, nested = {os.getpid()}, set()
         for member in system.descendants():
-            earlier = self._signalled.get(member.pid)
-            if (earlier and earlier.born == member.born) or self._is_leader(member):
+            if member.name == NAME or member.parent in nested:
+                nested.add(member.pid)
+            key = (member.pid, member.born)
+            if key in self._signalled or self._is_leader(member):
                 continue
-            if only_orphans and member.parent not in reachable:
+            if (
+                step != ladder.REST
+                and key not in self._put_off
+                and member.parent not in unsignalled
+            ):
                 continue
-            reachable.add(member.pid)
-            if readers or member.input_pipe() in (None, self._outside_input):
-                chosen.append(member)
-        self._signalled.update((member.pid, member) for member in chosen)
-        return send(chosen, signal, _signal.SIGCONT)
+            unsignalled.add(member.pid)
+            if member.pid in nested:
+                turn = ladder.NESTED
+            else:
+                reader = member.input_pipe() not in (None, self._outside_input)
+                turn = ladder.READERS if reader else ladder.REST
+            if _STEPS[turn] <= self._step:
+                self._signalled[key] = member
+                chosen += [member] * (member.name != NAME)
+            elif key not in self._put_off:
+                self._put_off.add(key)
+                put_off.append(member)
+        reached = send(chosen, signal, _signal.SIGCONT)
+        send(put_off, _signal.SIGCONT)
+        return reached
 
     def resend(self, signal: int) -> bool:
         return self.signal_leader(signal) | send(self._signalled.values(), signal, _signal.SIGCONT)
@@ -84,7 +106,7 @@ class Tree:
 
 def reap(flags: int) -> tuple[list[tuple[int, int]], bool]:
     """The children that changed state, with their statuses, and whether no child is left."""
-    changed = []
+    changed: list[tuple[int, int]] = []
     try:
         # Bounded, so that a tree that keeps forking cannot hold up the ladder.
         while len(changed) < 1000 and (found := os.waitpid(-1, flags))[0]:

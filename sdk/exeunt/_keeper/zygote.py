@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import _signal
 import _socket
 import gc
 import os
 import time
 from select import POLLIN
 
-from . import pipes, tree, wire
+from . import _signal, pipes, tree, wire
 from .keeper import Keeper
 from .ladder import KILL_EVERY, KILL_MARGIN, NEVER
+from .launch import leave_session
 from .system import system
 
 CONTROL = 3  # where the owner puts our end of its socket
 
 
-def main(owner: int, foreground: bool) -> None:
-    if not foreground:  # a foreground child must be born in the owner's session
-        os.setsid()
+def main(owner: int) -> None:
     for fd in map(int, os.listdir("/dev/fd")):
         if fd > CONTROL:
             os.closerange(fd, fd + 1)  # quiet about the one that listdir has closed
@@ -69,7 +67,9 @@ class Zygote:
         if pid == 0:
             self._be_keeper(fd)
         self._keepers[pid] = fd
-        os.chdir("/")  # not before: a private keeper's child inherits the owner's directory
+        # Not before: a private keeper's child inherits the owner's directory and process group.
+        os.chdir("/")
+        leave_session()
 
     def _be_keeper(self, fd: int) -> None:
         status = 1
@@ -77,7 +77,6 @@ class Zygote:
             _signal.set_wakeup_fd(-1)
             os.dup2(fd, CONTROL, inheritable=False)
             os.closerange((self._owner or CONTROL) + 1, self._highest_fd + 1)
-            os.setpgid(0, 0)
             system.become_helper()
             assert self._control is not None
             Keeper(self._control, self._owner).run()

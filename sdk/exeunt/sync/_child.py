@@ -15,10 +15,10 @@ from .._ending import Ending
 from .._exit import Exit
 from .._keeper import pipes
 from .._options import Command, SpawnOptions
-from .._plan import Intent, seconds, stopping
+from .._plan import Intent, Reason, seconds, stopping
 from .._result import Result, run_options
 from ._files import Input, Output
-from ._interrupt import leave
+from ._interrupt import Uninterrupted, leave
 
 _SHARING = 0.01  # how often to look again while another thread is doing the work
 
@@ -37,6 +37,7 @@ class Child(BaseChild):
         super().__init__(command, options)
         ours = self._stdio.ours
         # The keeper's spare read end would keep SIGPIPE from a child whose reader has left.
+        on_close: dict[int, Callable[[], None]]
         on_close = {1: partial(self._link.tell, "drop-stdout"), 2: lambda: None}
         self._outputs = {n: Output(ours[n], on_close[n]) for n in (1, 2) if n in ours}
         self.stdin = Input(ours[0]) if 0 in ours else None
@@ -153,7 +154,15 @@ def spawn(argv: Command, **options: Unpack[SpawnOptions]) -> Child:
     Raises:
         OSError: The program never ran. The message says what is at fault.
     """
-    return Child(argv, options)
+    child = None
+    try:
+        with Uninterrupted():
+            child = Child(argv, options)
+    except BaseException:
+        if child is not None:  # a millisecond old, and its caller will never see it
+            child.stop(Intent.force(reason=Reason.CANCELLED))
+        raise
+    return child
 
 
 def run(

@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 from .._members import BaseGroup, GroupEnding, M, Member, in_thread
 from .._options import Command, SpawnOptions
 from .._plan import Intent, stopping
-from ._child import Child
+from ._child import Child, spawn
 from ._interrupt import leave
 
 
@@ -16,7 +16,7 @@ class Group(BaseGroup):
 
     def spawn(self, argv: Command, **options: Unpack[SpawnOptions]) -> Child:
         """Start a child as a member. See `exeunt.sync.spawn`."""
-        return self._admit(lambda: Child(argv, options))
+        return self._admit(lambda: spawn(argv, **options))
 
     def add(self, member: M) -> M:
         """Take in a child, a group, or anything else with a blocking `stop(intent)`."""

@@ -1,9 +1,36 @@
 """Wait for cleanup although KeyboardInterrupt is being raised."""
 
+import threading
 from collections.abc import Callable
+from types import FrameType
 
 from .._base import leaving
+from .._keeper import _signal
 from .._plan import Intent, Reason
+
+
+class Uninterrupted:
+    """Puts one KeyboardInterrupt off until the end of the block. A second gets through."""
+
+    def __enter__(self) -> None:
+        self._pressed = False
+        self._armed = (
+            threading.current_thread() is threading.main_thread()
+            and _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler
+        )
+        if self._armed:
+            _signal.signal(_signal.SIGINT, self._note)
+
+    def __exit__(self, *error: object) -> None:
+        if self._armed:
+            _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+        if self._pressed:
+            raise KeyboardInterrupt
+
+    def _note(self, signal: int, frame: FrameType | None) -> None:
+        if self._pressed:
+            self.__exit__()
+        self._pressed = True
 
 
 def leave(

@@ -1,0 +1,101 @@
+"""Owners in processes of their own, and the process table as the judge."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+import time
+
+import psutil
+
+import exeunt
+import exeunt_fixture
+
+PATIENCE = 30
+QUICK = exeunt.StopPlan(eof=0.05, grace=0.2, linger=0.05)
+PRELUDE = """
+import asyncio, os, signal, sys, threading, time
+import exeunt, exeunt_fixture
+QUICK = exeunt.StopPlan(eof=0.05, grace=0.2, linger=0.05)
+def fixture(*flags): return exeunt_fixture.command("serve-fixture", "--announce", *flags)
+def start(*flags, **options):
+    child = exeunt.sync.spawn(fixture(*flags), stdout=exeunt.PIPE, **options)
+    assert child.stdout.readline() == b"ready\\n"
+    return child
+def say(*words): print(*words, flush=True)
+"""
+
+
+def fixture(*flags):
+    return exeunt_fixture.command("serve-fixture", "--announce", *flags)
+
+
+def start(*flags, **options):
+    """A blocking child that is ready."""
+    child = exeunt.sync.spawn(fixture(*flags), stdout=exeunt.PIPE, **options)
+    assert child.stdout.readline() == b"ready\n"
+    return child
+
+
+def python(code):
+    return [sys.executable, "-W", "error", "-c", PRELUDE + textwrap.dedent(code)]
+
+
+@contextlib.contextmanager
+def owner(code, prefix=(), **options):
+    """Run `code` as a program of its own, which should wait on stdin when it has nothing to do."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*prefix, *python(code)], **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(code, prefix=(), **options):
+    """The words that `code` prints. It must succeed, with nothing on stderr."""
+    done = subprocess.run(
+        [*prefix, *python(code)], capture_output=True, text=True, timeout=PATIENCE, **options
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+def keeper_of(pid):
+    return psutil.Process(pid).parent()
+
+
+def tree_of(pid):
+    return keeper_of(pid).children(recursive=True)
+
+
+def living(processes):
+    def lives(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if lives(process)]
+
+
+def eventually(condition):
+    """Wait for a change in the process table, which announces none."""
+    give_up = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.005)
+
+
+def all_end(processes):
+    eventually(lambda: not living(processes))
+
+
+def open_pipes():
+    """This process's pipes. Idle keepers account for a varying number of sockets, but no pipe."""
+    links = []
+    for fd in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            links.append(os.readlink(f"/proc/self/fd/{fd}"))
+    return {link for link in links if link.startswith("pipe:")}
