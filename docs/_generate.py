@@ -1,0 +1,79 @@
+"""Gives mkdocs the generated pages, and fills in the guides. mkdocs-gen-files runs it.
+
+The build runs the whole cookbook. If EXEUNT_RECORDING names a file, the run is saved there and
+used again by later builds, which refuse it once a recipe has changed.
+"""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import mkdocs_gen_files
+from mkdocs.exceptions import PluginError
+
+from exeunt import interrupts, supervisor
+from exeunt._keeper import ladder
+from exeunt_kit import recipe
+from exeunt_kit.pages import cookbook, indexes, inserts, markup, site
+from exeunt_kit.pages.diagram import diagram
+
+DOCS = Path(__file__).parent
+
+
+def recording(files: list[Path]) -> cookbook.Recording:
+    saved = os.environ.get("EXEUNT_RECORDING")
+    if saved and os.path.exists(saved):
+        return cookbook.Recording.model_validate_json(Path(saved).read_bytes())
+    fresh = cookbook.record(files)
+    if saved and fresh.report.exit_code() == 0:
+        Path(saved).write_text(fresh.model_dump_json(), encoding="utf-8")
+    return fresh
+
+
+def presses() -> str:
+    """Draw the way down, from idle to gone. The ways back would tangle it, so they are a table."""
+    moves = [(*key, *value) for key, value in interrupts.TABLE.items()]
+    down = [
+        (state, to, f"{event}: {action}" if action else event)
+        for state, event, to, action in moves
+        if state != to and (state == "idle" or event in ("press", "timeout"))
+    ]
+    rows = [(f"`{state}`", event, f"`{to}`", action or "") for state, event, to, action in moves]
+    whole = markup.table(("In", "On", "Go to", "And"), rows)
+    return markup.page(
+        diagram("The press protocol", down),
+        markup.folded("Every transition, with the ways back", whole),
+    )
+
+
+def window() -> str:
+    moves = [(state or "new", to, why) for (state, why), to in supervisor.TRANSITIONS.items()]
+    return diagram("The override window", [move for move in moves if move[0] != move[1]])
+
+
+def generate() -> dict[str, str]:
+    files = list(recipe.bundled().values())
+    chapters = cookbook.assemble(files, recording(files))
+    by_name = {chapter.name: chapter for chapter in chapters}
+    fillers = {
+        "ladder": lambda: diagram("The stop ladder", ladder.TRANSITIONS),
+        "presses": presses,
+        "window": window,
+        "fields": inserts.fields,
+        "recipes": lambda name: indexes.recipe_list(by_name[name.replace("-", "_")], "cookbook/"),
+        "table": inserts.exit_table,
+        "help": inserts.command_help,
+        "test": partial(inserts.proof, DOCS.parent),
+    }
+    (section,) = (each["Cookbook"] for each in mkdocs_gen_files.config.nav if "Cookbook" in each)
+    section += site.navigation(chapters)
+    guides = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}
+    return site.pages(chapters) | {n: inserts.expand(text, fillers) for n, text in guides.items()}
+
+
+try:
+    for name, markdown in generate().items():
+        with mkdocs_gen_files.open(name, "w", encoding="utf-8") as file:
+            file.write(markdown)
+except cookbook.Drift as drift:
+    raise PluginError(f"the docs and the code disagree:\n{drift}") from None

@@ -1,0 +1,68 @@
+"""`exeunt copy`: write a recipe's client code as a program. It needs only the plain install."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import exeunt
+
+from .. import recipe
+from ..pages.commands import check_lines
+from ._arguments import Parser
+
+_OURS = ("exeunt", "exeunt_fixture")
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("copy")
+    parser.add_argument("recipe", metavar="RECIPE", help="its name, as on its page")
+    parser.add_argument(
+        "dest", metavar="DEST", nargs="?", default=".", help="a file, a folder, or - for stdout"
+    )
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    options = parser.parse_intermixed_args(argv)
+    known = recipe.bundled()
+    if not (source := known.get(options.recipe.removesuffix(".py").replace("_", "-"))):
+        parser.error(f"unknown recipe {options.recipe!r}; the recipes are {', '.join(known)}")
+    if not options.dest:
+        parser.error("DEST is empty; give a file, a folder, or - for stdout")
+    found = recipe.parse(source)
+    if found.checks:
+        print(f"{found.name} has no client code. To hold your program to it:", file=sys.stderr)
+        print(*check_lines(found), sep="\n")
+    elif options.dest == "-":
+        sys.stdout.buffer.write(found.client_code.encode())
+    else:
+        is_folder = os.path.isdir(options.dest) or not os.path.basename(options.dest)
+        path = Path(options.dest, source.name if is_folder else "")
+        try:
+            _write(path, found.client_code, options.force)
+        except FileExistsError:
+            parser.error(f"{str(path)!r} exists; give another DEST, or --force to replace it")
+        except OSError as error:
+            parser.error(f"cannot write {str(path)!r}: {error.strerror}")
+        _tell(path)
+    return 0
+
+
+def _write(path: Path, code: str, force: bool) -> None:
+    """Write all of the code or none, so that a full disk costs nobody their old file."""
+    if not os.path.lexists(path.parent):
+        path.parent.mkdir(parents=True)
+    draft = path.with_name(f".exeunt-{os.getpid()}") if force else path
+    file = draft.open("xb")
+    try:
+        with file:
+            file.write(code.encode())
+        draft.replace(path)
+    except OSError:
+        draft.unlink()
+        raise
+
+
+def _tell(path: Path) -> None:
+    name = os.path.join(".", path) if str(path).startswith("-") else str(path)
+    print(exeunt.printable(f"Wrote {path}. Run it with: python {shlex.quote(name)}"))
+    if path.stem in (*sys.stdlib_module_names, *_OURS):
+        print(f"That name hides the module {path.stem}; rename it first.", file=sys.stderr)

@@ -1,0 +1,104 @@
+"""The recipes together with what a run observed of them. Pages are made from nothing else."""
+
+import ast
+import hashlib
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import exeunt
+
+from .. import catalogue, recipe
+from ..recipe import Recipe
+from ..report import Report, Result
+from ..wording import failure_text
+
+EXEUNT = (sys.executable, "-c", "import sys, exeunt_kit.cli as cli; sys.exit(cli.main())")
+
+
+class Drift(Exception):
+    """The docs would say something that the code does not."""
+
+
+class Recording(BaseModel):
+    """A run of the cookbook, with a digest of each recipe as it ran."""
+
+    digests: dict[str, str]
+    report: Report
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A recipe, and its results."""
+
+    recipe: Recipe
+    results: tuple[Result, ...]
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys(result.rule for result in self.results if result.rule))
+
+
+@dataclass(frozen=True)
+class Chapter:
+    name: str
+    title: str
+    summary: str
+    entries: tuple[Entry, ...]
+
+
+def record(files: Sequence[Path]) -> Recording:
+    """Run these recipes, in a process of their own."""
+    digests = {recipe.name_of(file): _digest(file) for file in files}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.json")
+        result = exeunt.sync.run([*EXEUNT, "cookbook", "--json", path, *files])
+        if not path.exists():
+            raise exeunt.Failed(result)
+        return Recording(digests=digests, report=Report.model_validate_json(path.read_bytes()))
+
+
+def assemble(files: Sequence[Path], recording: Recording) -> list[Chapter]:
+    """Pair recipes with their results, in the catalogue's order of chapters and of rules.
+
+    Raises:
+        Drift: The recording is not of these very recipes, or one of them failed.
+    """
+    if faults := _faults(files, recording):
+        raise Drift("\n".join(faults))
+    folders: dict[Path, list[Entry]] = {}
+    for each in map(recipe.parse, files):
+        results = tuple(result for result in recording.report.results if result.recipe == each.name)
+        folders.setdefault(each.path.parent, []).append(Entry(each, results))
+    chapters = [_chapter(folder, entries) for folder, entries in folders.items()]
+    return sorted(chapters, key=lambda chapter: _place(chapter.name, list(catalogue.CHAPTERS)))
+
+
+def _faults(files: Sequence[Path], recording: Recording) -> list[str]:
+    now, then = {recipe.name_of(file): _digest(file) for file in files}, recording.digests
+    faults = [f"{name} ran, but is no recipe" for name in then if name not in now]
+    faults += [f"{name} has not run" for name in now if name not in then]
+    faults += [f"{n} has changed since it ran" for n in now if then.get(n, now[n]) != now[n]]
+    faults += [failure_text(result) for result in recording.report.results if result.fatal]
+    return faults if recording.report.complete else [*faults, "the run was cut short"]
+
+
+def _chapter(folder: Path, entries: list[Entry]) -> Chapter:
+    docstring = ast.get_docstring(ast.parse((folder / "__init__.py").read_bytes())) or folder.name
+    title, _, summary = docstring.partition("\n\n")
+    ids = [rule.id for rule in catalogue.CHAPTERS.get(folder.name, ())]
+    # By the rules that they prove, which run from the basic to the particular.
+    entries.sort(key=lambda entry: sorted(_place(rule, ids) for rule in entry.rules or [""]))
+    return Chapter(folder.name, title, " ".join(summary.split()), tuple(entries))
+
+
+def _place(name: str, order: list[str]) -> int:
+    return order.index(name) if name in order else len(order)
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()

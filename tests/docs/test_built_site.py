@@ -1,0 +1,109 @@
+"""The real site, built by `mkdocs build --strict` from a real run."""
+
+import json
+import re
+import shutil
+
+import exeunt
+import exeunt_kit
+from exeunt import interrupts, rpc, supervisor, sync, tables
+from exeunt._keeper import ladder
+from exeunt_kit import catalogue, recipe
+from support.docs_audit import ROOT, audit, build_site, read_html, unasserted, words
+
+FILES = list(recipe.bundled().values())
+
+
+def page(site, name):
+    return read_html((site / name / "index.html").read_text(encoding="utf-8")).find(".//article")
+
+
+def test_pages_and_recipes_agree(site, report):
+    assert audit(site, FILES, report) == []
+
+
+def test_every_rule_is_asserted_by_a_segment(report):
+    assert unasserted(report) == []
+
+
+def test_a_rule_that_loses_its_segments_is_caught(report):
+    rest = [result for result in report.results if result.rule != "exit-is-total"]
+    assert "exit-is-total" in unasserted(report.model_copy(update={"results": rest}))
+
+
+def test_no_two_recipes_share_a_page():
+    stems = [path.stem for path in recipe.bundled_folder().glob("[!_]*/[!_]*.py")]
+    assert len({*stems, "index", "symptoms"}) == len(stems) + 2
+
+
+def test_every_recipe_is_in_both_indexes(site):
+    by_chapter, by_symptom = (words(page(site, n)) for n in ("cookbook", "cookbook/symptoms"))
+    for each in map(recipe.parse, FILES):
+        assert each.prose and each.symptoms, each.name
+        assert each.title.replace("`", "") in by_chapter
+        assert all(symptom.replace("`", "") in by_symptom for symptom in each.symptoms)
+
+
+def test_the_catalogue_is_published(site):
+    rules = page(site, "rules")
+    assert [heading.get("id") for heading in rules.iter("h3")] == list(catalogue.RULES)
+    assert all(rule.sentence.replace("`", "") in words(rules) for rule in catalogue.RULES.values())
+
+
+def test_the_exit_tables_are_published(site):
+    rows = [
+        [words(cell) for cell in row.iter("td")] for row in page(site, "exit-tables").iter("tr")
+    ]
+    for table in (tables.DEFAULT, tables.SERVE, tables.SYSEXITS):
+        for status, row in table.rows.items():
+            assert [str(status), row.kind, row.retry or "", row.meaning] in rows
+
+
+def test_every_state_is_drawn(site):
+    drawn = [
+        {words(text) for text in read_html(svg).iterfind(".//text[@class='state']")}
+        for path in site.glob("*/index.html")
+        for svg in re.findall('<svg class="diagram".*?</svg>', path.read_text(encoding="utf-8"))
+    ]
+    assert {state for move in ladder.TRANSITIONS for state in move[:2]} in drawn
+    assert set(interrupts.State) in drawn
+    assert {"new", *supervisor.TRANSITIONS.values()} in drawn
+
+
+def test_every_public_name_is_in_the_reference(site):
+    anchors = {each.get("id") for path in site.glob("api/*") for each in page(site, path).iter()}
+    for module in (exeunt, exeunt_kit, sync, rpc, interrupts, supervisor):
+        for name in module.__all__:
+            homes = {f"{module.__name__}.{name}", f"exeunt.rpc.{name}"}
+            assert homes & anchors or not callable(getattr(module, name)), name
+
+
+def test_nothing_loads_from_another_host(site):
+    for path in site.rglob("*.html"):
+        for element in read_html(path.read_text(encoding="utf-8")).iter():
+            loaded = [element.get(name, "") for name in ("src", "srcset", "data", "poster")]
+            loaded += [element.get("href", "")] * (element.tag != "a")
+            assert not any("//" in address for address in loaded), (path, element.attrib)
+            assert element.get("class") != "mermaid", path  # The theme would fetch the library.
+    for path in site.rglob("*.css"):
+        assert not re.search(r"""(url\(|@import )['"]?(https?:)?//""", path.read_text()), path
+
+
+def test_the_build_refuses_a_run_of_other_code(built, tmp_path):
+    recording = json.loads((built / "recording.json").read_bytes())
+    recording["digests"]["cancel-a-turn"] = "0" * 64
+    (tmp_path / "recording.json").write_text(json.dumps(recording))
+    done = build_site(tmp_path / "site", tmp_path / "recording.json")
+    assert done.returncode != 0
+    assert "cancel-a-turn has changed since it ran" in done.stdout
+
+
+def test_the_build_refuses_a_link_to_a_recipe_or_a_rule_that_has_gone(built, tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs", copy_function=shutil.copyfile)
+    shutil.copyfile(ROOT / "mkdocs.yml", tmp_path / "mkdocs.yml")
+    for name in ("sdk", "conformance_fixture", "kit", "recipes", "tests"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "docs/index.md").write_text("[a](cookbook/no-recipe.md) [b](rules.md#no-rule)")
+    done = build_site(tmp_path / "site", built / "recording.json", tmp_path / "mkdocs.yml")
+    assert done.returncode != 0
+    assert "no-recipe.md" in done.stdout and "#no-rule" in done.stdout
