@@ -1,0 +1,156 @@
+"""Which processes of a tree get a signal, and which are spared it."""
+
+import gzip
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import exeunt
+from support.stopping import (
+    PATIENT,
+    heard,
+    needs_containment,
+    python,
+    started,
+    suspended,
+    until,
+)
+
+
+def test_a_helper_that_a_handler_starts_has_the_whole_grace_period(lab, api):
+    helper = shlex.join(lab.fixture("--exit-after", 0.4, "--evidence", "saved"))
+    server = f"trap {shlex.quote(helper + '; exit')} TERM; {shlex.join(lab.fixture())} & wait"
+    plan = exeunt.StopPlan(grace=600, linger=0.15)
+    shell = api.spawn(["sh", "-c", 'sh -c "$0"; :', server], stop=plan)
+    lab.ready_sync()
+    api(shell.stop)
+    assert (lab.tmp / "saved").exists()
+
+
+def test_a_suspended_pipeline_still_drains(lab, api):
+    script = f"{shlex.join(lab.fixture('--stdout-bytes', 200_000))} | gzip > out.gz"
+    shell = api.spawn(["sh", "-c", script], stop=exeunt.StopPlan(grace=30, linger=5))
+    lab.ready_sync(shell)
+    stages = [stage.pid for stage in psutil.Process(shell.pid).children()]
+    for pid in stages:
+        os.kill(pid, signal.SIGSTOP)
+    until(lambda: all(map(suspended, stages)))
+    api(shell.stop)
+    assert not lab.alive(shell, *stages)
+    assert len(gzip.decompress((lab.tmp / "out.gz").read_bytes())) == 200_000
+
+
+def test_a_reader_of_the_owners_pipe_is_not_spared_as_a_pipeline_is(lab, api):
+    argv = ["sh", "-c", '"$@"; :', "sh", *lab.fixture("--ignore", "EOF")]
+    plan = exeunt.StopPlan(eof=0, grace=6000, linger=600)
+    shell = api.spawn(argv, stdin=exeunt.PIPE, stop=plan)
+    server = lab.ready_sync(shell).pid
+    api(shell.stop)
+    assert not lab.alive(server) and heard(lab, server) == ["SIGTERM"]
+
+
+def test_the_signal_is_repeated_on_request(lab, api):
+    child = api.spawn(lab.fixture("--ignore", "TERM"), stop=exeunt.StopPlan(grace=600, resend=0.01))
+    lab.ready_sync(child)
+    api(child.send, exeunt.Intent.graceful())
+    lab.event_sync("signal", child, detail="SIGTERM", count=3)
+
+
+def test_force_spares_a_sibling_whose_process_group_the_child_tried_to_join(lab, api):
+    sibling = api.spawn(lab.fixture("--trap", "TERM"))
+    lab.ready_sync(sibling)
+    source = """
+        try:
+            os.setpgid(0, int(sys.argv[1]))
+        except PermissionError:
+            pass
+        print(flush=True)
+        signal.pause()
+    """
+    child = api.spawn(python(source, str(sibling.pid)), stdout=exeunt.PIPE)
+    api(child.stdout.readline)
+    api(child.stop, exeunt.Intent.force())
+    assert api(sibling.stop).exit.code == 0
+
+
+def test_a_child_that_signals_its_own_group_reaches_nobody_else(lab, api):
+    sibling = api.spawn(lab.fixture("--trap", "TERM"))
+    lab.ready_sync(sibling)
+    source = "assert os.getpgrp() == os.getpid(); os.killpg(os.getpgrp(), signal.SIGKILL)"
+    assert api(api.module.run, python(source)).exit.signal == "SIGKILL"
+    assert api(sibling.stop).exit.code == 0
+
+
+@needs_containment
+def test_an_inner_owners_plan_holds_when_the_outer_stop_kills_that_owner(lab, api):
+    source = """
+        import exeunt
+        exeunt.sync.spawn(sys.argv[1:], stop=exeunt.StopPlan(signal="SIGQUIT")).wait()
+    """
+    argv = lab.fixture("--trap", "QUIT", "--cleanup", 0.1, "--evidence", "drained")
+    owner = api.spawn(python(source, *argv), stop=PATIENT)
+    proxy = lab.ready_sync(owner).pid
+    api(owner.stop)
+    assert not lab.alive(owner, proxy)
+    assert heard(lab, proxy) == ["SIGQUIT"] and (lab.tmp / "drained").exists()
+
+
+@needs_containment
+@pytest.mark.parametrize("death", ["sys.exit()", "os.kill(os.getpid(), signal.SIGKILL)"])
+def test_a_kept_daemon_outlives_its_owner_and_can_still_write(lab, death):
+    source = f"import exeunt; exeunt.sync.run(sys.argv[1:], leftovers='keep'); {death}"
+    daemon = """
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        if pid := os.fork():
+            os.write(os.open("pid", os.O_CREAT | os.O_WRONLY), b"%d" % pid)
+            os._exit(0)
+        signal.alarm(60)
+        signal.sigwait([signal.SIGUSR1])
+        for stream in (1, 2):
+            os.write(stream, bytes(3_000_000))
+        os.mkdir("wrote")
+    """
+    subprocess.run(python(source, *python(daemon)), capture_output=True)
+    pid = int((lab.tmp / "pid").read_text())
+    os.kill(pid, signal.SIGUSR1)
+    lab.gone_sync(pid)
+    assert (lab.tmp / "wrote").exists()
+
+
+@needs_containment
+@pytest.mark.parametrize("intent", [exeunt.Intent.graceful(), exeunt.Intent.force()])
+def test_keep_spares_nothing_when_the_program_had_to_be_stopped(lab, api, intent):
+    child = api.spawn(lab.fixture("--descendant", "daemon"), leftovers="keep")
+    lab.ready_sync(child)
+    api(child.stop, intent)
+    assert not lab.alive(child, *lab.descendants())
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or os.geteuid() != 0 or not shutil.which("setpriv"),
+    reason="only root can give a child to another user",
+)
+def test_a_child_of_another_user_survives_and_is_named(lab):
+    source = """
+        import exeunt
+        with exeunt.sync.spawn(sys.argv[1:], stdout=exeunt.PIPE) as child:
+            child.stdout.readline()
+            ending = child.stop(exeunt.Intent.force())
+        print(*ending.survivors, ending.contained, ending.exit.kind, sep="\\n")
+    """
+    other = ["setpriv", "--reuid", "65534", "sh", "-c", "echo; exec sleep 50"]
+    argv = ["setpriv", "--bounding-set", "-kill", *python(source, *other)]
+    with started(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as owner:
+        output, log = owner.communicate()
+    survivor, *outcome = output.splitlines()
+    process = psutil.Process(int(survivor.split()[0]))
+    assert process.cmdline() == ["sleep", "50"]
+    process.kill()
+    assert survivor.endswith(" sleep 50") and survivor in log
+    assert outcome == ["False", "unknown"]
