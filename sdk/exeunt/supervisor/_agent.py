@@ -29,7 +29,7 @@ class Agent:
         self._turn_over = asyncio.Event()
         self._teardown = asyncio.Lock()
         self._proceeding = 0  # requests under way that cover it
-        self._leaving = False  # a quit is decided, though it may be waiting for the turn
+        self._leaving = ""  # the id of a quit that is decided, though it may wait for the turn
         self._quitting = False  # a quit is waiting for nothing
         self._stopped = False
 

@@ -80,11 +80,15 @@ class Engine:
         self.subscribers.tell(*[e for each in kept for e in (_cleared(each), self._report(each))])
         return bool(kept)
 
-    def turn_away(self, ask: Ask, outcome: Status, *errors: str) -> Answer:
-        """Audit something that never becomes a request."""
+    def turn_away(self, ask: Ask, outcome: Status, *errors: str) -> tuple[str, ...]:
+        """Audit something that never becomes a request. Return what went wrong in doing so."""
         who = ask.requester
         record = _audit.AuditRecord(outcome=outcome, ask=ask, opened_by=who, errors=errors)
-        return Answer(status=outcome, errors=errors + self._write([record]))
+        return self._write([record])
+
+    def already_quitting(self, ask: Ask, agent: Agent) -> Answer:
+        errors = self.turn_away(ask, Status.ALREADY_QUITTING)
+        return Answer(status=Status.ALREADY_QUITTING, request_id=agent._leaving, errors=errors)
 
     async def outcome(self, request: Request) -> Answer:
         if request.open:
@@ -157,9 +161,8 @@ class Engine:
             waits = plan.action is Action.QUIT and agent.name in selves and agent.turn is not None
             turns[agent] = agent._turn_over if waits else None
             agent._proceeding += 1
-            if plan.action is not Action.STOP:
-                agent._leaving = True
-                agent._quitting |= not waits
+            if plan.action is not Action.STOP and not agent._quitting:
+                agent._leaving, agent._quitting = request.id, not waits
         self._start(self._run(request, turns), self._teardowns)
 
     async def _run(self, request: Request, turns: dict[Agent, asyncio.Event | None]) -> None:

@@ -166,10 +166,13 @@ class Summary(Record):
 
 
 class Answer(Record):
-    """Where a request stands. `deadline` is None for one that needed no window."""
+    """Where a request stands. `deadline` is None for one that needed no window.
+
+    With `already_quitting`, the id is that of the quit which is under way.
+    """
 
     status: Status
-    request_id: str | None = None
+    request_id: str
     deadline: datetime | None = None
     plan: Plan | None = None
     refusal: Refusal | None = None

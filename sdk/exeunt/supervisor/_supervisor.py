@@ -150,7 +150,7 @@ class Supervisor:
         engine, ask = self._ask(who, Action.QUIT, (name,), reason, False, quote)
         agent = engine.roster.agents[name]
         if agent._leaving:
-            return engine.turn_away(ask, Status.ALREADY_QUITTING)
+            return engine.already_quitting(ask, agent)
         refusal = check_self_quit(agent.turn, quote)
         ask = ask.model_copy(update={"refusal": refusal})
         request = engine.ask(ask) if refusal else engine.authorise(ask)
@@ -235,5 +235,5 @@ class UserChannel:
         engine, ask = self._supervisor._ask(who, action, names, reason, force)
         agents = [engine.roster.agents[each.name] for each in ask.plan.agents]
         if action is not Action.STOP and all(agent._quitting for agent in agents):
-            return engine.turn_away(ask, Status.ALREADY_QUITTING)
+            return engine.already_quitting(ask, agents[0])
         return await engine.outcome(engine.authorise(ask))

@@ -1,0 +1,161 @@
+"""Join and merge competing shutdown requests
+
+A budget watcher wants an agent stopped, a janitor wants it gone, and a planner wants its group
+closed. The user should get one notice and one deadline, not three. Overlapping requests join, the
+strongest action runs once, and the audit log still shows everyone who asked.
+
+Symptoms: shutdown ran twice; several prompts for one agent; who stopped my agent
+"""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+import exeunt
+import exeunt_fixture
+from exeunt.supervisor import Answer, Event, NotFound, Notice, Supervisor, read_audit
+from exeunt_kit import Lab, segment
+
+
+def compete(supervisor: Supervisor) -> list[Answer]:
+    """Requesters need not know of each other."""
+    return [
+        supervisor.request("stop", "builder", by="budget", reason="over its limit"),
+        supervisor.request("close", "left", by="planner", reason="the task is done"),
+        supervisor.request("quit", "builder", by="janitor", reason="idle"),
+    ]
+
+
+def show(event: Event) -> None:
+    if isinstance(event, Notice):
+        print(event.explain())
+
+
+def who_asked(audit: Path) -> Iterator[str]:
+    for record in read_audit(audit):
+        who = record.ask.requester
+        role = "opened" if who == record.opened_by else "joined"
+        ran = record.ran.action if record.ran else "nothing"
+        asked = f"{who.name} {role}, to {record.ask.plan.action}"
+        yield exeunt.printable(f"{asked}; {ran} ran: {record.outcome}")
+
+
+class _Clock:
+    now = 0.0
+
+    def __call__(self) -> float:
+        return self.now
+
+
+@asynccontextmanager
+async def _office(lab: Lab, clock: _Clock, audit: str) -> AsyncIterator[Supervisor]:
+    async with Supervisor(audit, clock=clock) as supervisor:
+        for name, group in ("builder", "left"), ("tester", "left"), ("writer", "right"):
+            supervisor.add(name, await exeunt.spawn(lab.fixture()), group=group)
+        for agent in supervisor.agents.values():
+            await lab.ready(agent.child)
+        yield supervisor
+
+
+@segment("Take charge of the clock")
+def clock() -> _Clock:
+    """The processes are real. The supervisor's clock is moved by hand, so that the window can be
+    its full 15 s. Each step has a builder and a tester in one group, and a writer in another."""
+    return _Clock()
+
+
+@segment("Three requests become one", rule=("requests-join", "stronger-action-wins"))
+async def joined(clock: _Clock, lab: Lab) -> Path:
+    """The close replaces the stop, and the notice names the planner. The quit changes nothing."""
+    async with _office(lab, clock, "joined.jsonl") as supervisor:
+        builder, tester, writer = (agent.child for agent in supervisor.agents.values())
+        events: list[Event] = []
+        supervisor.subscribe(events.append)
+        answers = compete(supervisor)
+        assert len({(answer.request_id, answer.deadline) for answer in answers}) == 1
+        first, second = events
+        assert isinstance(first, Notice) and isinstance(second, Notice)
+        assert [ask.requester.name for ask in second.asks] == ["budget", "planner"]
+        lab.observe(notice=second.explain().split(": ", 1)[1].splitlines())
+        clock.now += 15
+        assert (await supervisor.outcome(first.request_id)).status == "shut_down"
+        assert lab.alive(builder, tester, writer) == [writer.pid]
+        assert supervisor.groups == {"right": ["writer"]}
+    return lab.tmp / "joined.jsonl"
+
+
+@segment("Everyone who asked is in the log, once", rule="every-requester-is-audited")
+def audited(joined: Path, lab: Lab) -> None:
+    """The last record is the supervisor's own, from the end of its block. A crash that tears it
+    costs no other."""
+    lines = list(who_asked(joined))
+    lab.observe(log=lines)
+    assert lines == [
+        "budget opened, to stop; close ran: shut_down",
+        "planner joined, to close; close ran: shut_down",
+        "janitor joined, to quit; close ran: shut_down",
+        "supervisor opened, to quit; quit ran: shut_down",
+    ]
+    joined.write_bytes(joined.read_bytes()[:-20])
+    torn: list[int] = []
+    assert [record.version for record in read_audit(joined, torn.append)] == [1, 1, 1]
+    assert torn == [4]
+
+
+@segment("A bridge cannot get around a keep", rule=("requests-join", "every-requester-is-audited"))
+async def bridged(clock: _Clock, lab: Lab) -> None:
+    """A request that overlaps two others joins the one with the later deadline. One keep then
+    calls off all three. They can be asked about for ten minutes more."""
+    async with _office(lab, clock, "bridged.jsonl") as supervisor:
+        early = supervisor.request("quit", "builder", by="janitor", reason="idle")
+        clock.now += 5
+        late = supervisor.request("quit", "writer", by="budget", reason="over its limit")
+        bridge = supervisor.request("quit", "builder", "writer", by="planner", reason="done")
+        assert bridge.request_id == late.request_id != early.request_id
+        assert supervisor.user.keep("writer") == "kept_by_user"
+        clock.now += 599
+        statuses = [supervisor.status(each.request_id).status for each in (early, late, bridge)]
+        lab.observe(statuses=statuses)
+        assert statuses == ["kept_by_user"] * 3 and len(list(read_audit("bridged.jsonl"))) == 3
+        assert len(lab.alive(*(agent.child for agent in supervisor.agents.values()))) == 3
+        clock.now += 2
+        with pytest.raises(NotFound):
+            supervisor.status(early.request_id)
+
+
+@segment("Equals merge, and what is under way cannot grow", rule="stronger-action-wins")
+async def under_way(clock: _Clock, lab: Lab) -> None:
+    """Two stops make one, forced if either was. Once it is proceeding, another stop can join it.
+    A quit asks for more than the user let pass, so it gets a window of its own."""
+    async with _office(lab, clock, "under-way.jsonl") as supervisor:
+        stop = supervisor.request("stop", "builder", by="budget", reason="over its limit")
+        supervisor.request("stop", "builder", "tester", by="watchdog", reason="stuck", force=True)
+        clock.now += 15
+        same = supervisor.request("stop", "tester", by="planner", reason="done")
+        more = supervisor.request("quit", "tester", by="janitor", reason="idle")
+        assert (same.request_id, same.status) == (stop.request_id, "proceeding")
+        answer = await supervisor.outcome(stop.request_id)
+        exits = [summary.exit for summary in answer.summaries]
+        lab.observe(stop=answer.status, exits=exits, quit=supervisor.status(more.request_id).status)
+        assert exits == ["killed", "killed"] and "tester" in supervisor.agents
+        assert supervisor.status(more.request_id).status == "pending"
+
+
+async def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        audit = Path(folder, "audit.jsonl")
+        async with Supervisor(audit, window=0.1) as supervisor:  # the default is 15 s
+            for name in ("builder", "tester"):
+                child = await exeunt.spawn(exeunt_fixture.command("serve-fixture"))
+                supervisor.add(name, child, group="left")
+            supervisor.subscribe(show)
+            await supervisor.outcome(compete(supervisor)[0].request_id)
+        print(*who_asked(audit), sep="\n")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,135 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from exeunt.supervisor import NotFound, Resource, Supervisor, read_audit
+from support.supervision import on_a_loop, worker
+
+# Written by the first release. Never edit or regenerate it: every later release must open it.
+SAMPLE = Path(__file__).with_name("audit_version_1.jsonl")
+NASTY = 'x\n{"version": 1}\r\x1b[2J\x1b]0;title\x07\x9b31m\u2028\u202e\x7f\x00é'
+
+
+def still_holds(stored, read):
+    """Later releases may add fields, but what was stored must read the same."""
+    if isinstance(stored, dict):
+        return all(key in read and still_holds(value, read[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(stored) == len(read) and all(map(still_holds, stored, read))
+    return stored == (read.isoformat() if hasattr(read, "isoformat") else read)
+
+
+def test_the_stored_sample_of_version_1_reads_as_it_was_written():
+    stored = [json.loads(line) for line in SAMPLE.read_text().splitlines()]
+    records = list(read_audit(SAMPLE, on_torn=pytest.fail))
+    assert still_holds(stored, [record.model_dump() for record in records])
+    assert {record.outcome for record in records} == {
+        "shut_down",
+        "kept_by_user",
+        "failed",
+        "superseded",
+        "already_quitting",
+    }
+    assert {each.ask.requester.channel for each in records} == {
+        "user",
+        "self",
+        "outside",
+        "supervisor",
+    }
+
+
+def test_a_tear_at_any_byte_loses_only_that_line(tmp_path):
+    first, second = SAMPLE.read_bytes().splitlines(keepends=True)[:2]
+    for cut in range(1, len(second) - 1):
+        (tmp_path / "audit").write_bytes(first + second[:cut])
+        torn = []
+        assert len(list(read_audit(tmp_path / "audit", torn.append))) == 1 and torn == [2]
+
+
+@pytest.mark.parametrize("tear", [b'{"version": 1, "at', b"\0" * 64, b"\xff\xfe"])
+@on_a_loop
+async def test_records_after_a_tear_are_whole(tmp_path, tear, caplog):
+    audit = tmp_path / "audit"
+    audit.write_bytes(before := SAMPLE.read_bytes() + tear)
+    async with Supervisor(audit) as supervisor:
+        supervisor.add("a", await worker())
+    *old, new = read_audit(audit)
+    assert old == list(read_audit(SAMPLE)) and new.ran.agents[0].name == "a"
+    assert audit.read_bytes().startswith(before) and "not whole" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [
+        ('{"version": 2}', "line 1: format version 2 needs a newer exeunt"),
+        ('{"name": "something else"}', "line 1: not an audit record"),
+        ("[1]", "line 1: not an audit record"),
+        ('{"version": 1}', "line 1: outcome: Field required"),
+    ],
+)
+def test_what_is_not_version_1_is_an_error(tmp_path, line, error):
+    (tmp_path / "audit").write_text(line)
+    with pytest.raises(ValueError, match=error):
+        list(read_audit(tmp_path / "audit"))
+
+
+def test_unknown_fields_are_ignored(tmp_path):
+    record = json.loads(SAMPLE.read_text().splitlines()[0])
+    record["later"] = record["ask"]["later"] = True
+    (tmp_path / "audit").write_text(json.dumps(record))
+    assert list(read_audit(tmp_path / "audit")) == list(read_audit(SAMPLE))[:1]
+
+
+@on_a_loop
+async def test_names_and_reasons_stay_text(tmp_path):
+    async def find(agent):
+        return [NASTY, "\udcff"]  # the second is a file name that is not UTF-8
+
+    async def release(agent, item):
+        raise OSError(item)
+
+    events, resources = [], [Resource(NASTY, find, release)]
+    async with Supervisor(tmp_path / "audit", window=0.01, resources=resources) as supervisor:
+        supervisor.subscribe(events.append)
+        supervisor.add(NASTY, await worker(), folder="caf\udce9")
+        asked = supervisor.request("close", NASTY, by=NASTY, reason=NASTY)
+        answer = await supervisor.outcome(asked.request_id)
+    for text, lines in (events[0].explain(), 2), (answer.summaries[0].explain(), 5):
+        assert len(text.splitlines()) == lines and text.replace("\n", "").isprintable()
+        assert r"\x1b[2J" in text
+    [line] = (tmp_path / "audit").read_text("ascii").splitlines()
+    [record] = read_audit(tmp_path / "audit")
+    assert line.isprintable() and record.summaries == answer.summaries
+    assert record.ask.reason == record.ask.requester.name == record.ran.agents[0].name == NASTY
+
+
+@on_a_loop
+async def test_one_who_asks_twice_has_one_record_and_a_failure_has_its_own(tmp_path):
+    async with Supervisor(tmp_path / "audit") as supervisor:
+        for name in "ab":
+            supervisor.add(name, await worker())
+        supervisor.request("stop", "a", by="timer", reason="slow")
+        supervisor.request("quit", "a", "b", by="timer", reason="stuck")
+        with pytest.raises(NotFound):
+            supervisor.request("quit", "a", "nobody", by="janitor", reason="idle")
+        supervisor.user.keep("b")
+        failed, kept = read_audit(tmp_path / "audit")
+    assert (failed.outcome, failed.errors) == ("failed", ("there is no agent named 'nobody'",))
+    assert (kept.ask.reason, kept.ask.plan.action, kept.joined_by) == ("stuck", "quit", ())
+    assert sys.platform == "win32" or (tmp_path / "audit").stat().st_mode & 0o777 == 0o600
+
+
+@on_a_loop
+async def test_a_log_that_cannot_be_written_is_reported_and_stops_no_teardown(tmp_path, caplog):
+    with pytest.raises(FileNotFoundError):
+        async with Supervisor(tmp_path / "missing/audit"):
+            pass
+    async with Supervisor(audit := tmp_path / "audit") as supervisor:
+        agent = supervisor.add("a", await worker())
+        audit.unlink()
+        audit.mkdir()
+        answer = await supervisor.user.quit("a", reason="for the record")
+    assert answer.status == "shut_down" and not agent.running
+    assert answer.errors[0].startswith("not audited") and "for the record" in caplog.text

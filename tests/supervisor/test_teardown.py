@@ -1,0 +1,151 @@
+import asyncio
+import dataclasses
+
+import pytest
+
+import exeunt
+from exeunt.supervisor import Resource, Supervisor, read_audit
+from support.supervision import on_a_loop, worker
+
+
+async def quit_with(tmp_path, *resources, **options):
+    async with Supervisor(tmp_path / "audit", resources=resources, **options) as supervisor:
+        supervisor.add("a", await worker())
+        return await supervisor.user.quit("a")
+
+
+def holding(*items):
+    held = list(items)
+
+    async def find(agent):
+        return list(held)
+
+    return held, find
+
+
+@on_a_loop
+async def test_counts_come_from_looking_again(tmp_path):
+    held, find = holding("fine", "raises", "hangs", "lies", "cancels", "raises late")
+    over = asyncio.Event()
+
+    async def release(agent, item):
+        if item in ("fine", "raises late"):
+            held.remove(item)
+        if item.startswith("raises"):
+            raise OSError("no")
+        if item == "cancels":
+            raise asyncio.CancelledError
+        if item == "hangs":
+            try:
+                await over.wait()
+            finally:
+                await over.wait()  # it does not even take a cancellation
+
+    answer = await quit_with(tmp_path, Resource("claims", find, release), step_timeout=0.2)
+    over.set()
+    tally = answer.summaries[0].resources["claims"]
+    assert answer.status == "failed" and tally.released == ("fine", "raises late")
+    assert tally.left == ("raises", "hangs", "lies", "cancels")
+    assert "releasing hangs: no answer in 0.2 s" in tally.errors and len(tally.errors) == 4
+
+
+@on_a_loop
+async def test_a_release_that_cannot_be_verified_is_counted_but_is_no_success(tmp_path):
+    looks = [["one"]]
+
+    async def find(agent):
+        return looks.pop()
+
+    async def release(agent, item):
+        pass
+
+    answer = await quit_with(tmp_path, Resource("claims", find, release))
+    tally = answer.summaries[0].resources["claims"]
+    assert (answer.status, tally.released, tally.left) == ("failed", ("one",), None)
+
+
+@on_a_loop
+async def test_not_knowing_what_is_left_on_purpose_fails_nothing(tmp_path):
+    answer = await quit_with(tmp_path, Resource("containers", lambda agent: 1 / 0))
+    assert answer.status == "shut_down"
+    assert "containers: left on purpose: unknown" in answer.summaries[0].explain()
+
+
+@pytest.mark.parametrize("trouble", ["survivor", "error"])
+@on_a_loop
+async def test_a_failed_ending_is_reported_and_the_other_steps_run(tmp_path, trouble):
+    held, find = holding("one")
+
+    async def release(agent, item):
+        assert not owner.running, "claims go only after the processes"
+        held.remove(item)
+
+    async def stop(intent):
+        ending = await exeunt.Child.stop(owner.child, intent)
+        if trouble == "error":
+            raise OSError("lost")
+        return dataclasses.replace(ending, survivors=(exeunt.Process(7, "sudo sleep"),))
+
+    resources = [Resource("claims", find, release)]
+    async with Supervisor(tmp_path / "audit", resources=resources) as supervisor:
+        owner = supervisor.add("a", await worker())
+        owner.child.stop = stop
+        owner.add_shell(await worker())
+        owner.add_shell(finished := await worker("--exit-code", 0))
+        await finished.ended()
+        answer = await supervisor.user.close("a")
+    [summary] = answer.summaries
+    assert (answer.status, summary.shells_stopped, held) == ("failed", 1, [])
+    assert {"survivor": "7 sudo sleep", "error": "OSError: lost"}[trouble] in summary.explain()
+
+
+@on_a_loop
+async def test_a_crashed_agent_still_loses_its_shells_and_claims(tmp_path):
+    held, find = holding("one")
+
+    async def release(agent, item):
+        held.remove(item)
+
+    resources = [Resource("claims", find, release)]
+    async with Supervisor(tmp_path / "audit", resources=resources) as supervisor:
+        agent = supervisor.add("a", await worker("--exit-code", 3))
+        agent.add_shell(await worker())
+        await agent.child.ended()
+        [summary] = (await supervisor.user.stop("a")).summaries
+        assert (summary.exit, summary.shells_stopped, held) == ("failed", 1, [])
+        assert (await supervisor.user.stop("a")).status == "superseded"
+
+
+@on_a_loop
+async def test_a_forced_stop_overtakes_a_slow_quit(tmp_path):
+    async with Supervisor(tmp_path / "audit") as supervisor:
+        supervisor.add("a", await worker("--ignore", "TERM"))
+        slow, forced = await asyncio.gather(
+            supervisor.user.quit("a"), supervisor.user.stop("a", force=True)
+        )
+    assert (slow.summaries[0].exit, forced.status) == ("killed", "superseded")
+
+
+@on_a_loop
+async def test_leaving_the_block_quits_everyone_and_a_second_cancel_forces(tmp_path):
+    ready, events, agents = asyncio.Event(), asyncio.Queue(), []
+
+    async def application():
+        async with Supervisor(tmp_path / "audit") as supervisor:
+            agents.append(supervisor.add("a", await worker("--ignore", "TERM")))
+            supervisor.request("stop", "a", by="timer", reason="idle")
+            supervisor.subscribe(events.put_nowait)
+            ready.set()
+            await asyncio.Event().wait()
+
+    task = asyncio.create_task(application())
+    await ready.wait()
+    task.cancel()
+    assert [(await events.get()).type for _ in range(2)] == ["notice", "cleared"]
+    task.cancel()
+    await asyncio.wait([task], timeout=20)
+    assert task.cancelled() and agents[0].child.exit.kind == "killed"
+    assert {(each.ask.requester.name, each.outcome) for each in read_audit(tmp_path / "audit")} == {
+        ("supervisor", "shut_down"),
+        ("timer", "superseded"),
+    }

@@ -1,0 +1,46 @@
+"""Agents, clocks and asks for the supervisor's tests."""
+
+import asyncio
+import functools
+
+import exeunt
+import exeunt_fixture
+from exeunt.supervisor import Action, Ask, Channel, Identity, Plan, Requester
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
+def on_a_loop(test):
+    """Run an async test, which fails if it hangs or if anything goes wrong in the background."""
+
+    @functools.wraps(test)
+    def run(*args, **kwargs):
+        troubles = []
+
+        async def main():
+            asyncio.get_running_loop().set_exception_handler(lambda _, what: troubles.append(what))
+            await asyncio.wait_for(test(*args, **kwargs), 120)
+
+        asyncio.run(main())
+        assert not troubles
+
+    return run
+
+
+async def worker(*flags):
+    """Start a fixture, and wait until its handlers are in."""
+    argv = exeunt_fixture.command("serve-fixture", "--announce", *flags)
+    child = await exeunt.spawn(argv, stdout=exeunt.PIPE, stop=exeunt.StopPlan(grace=30))
+    assert await child.stdout.readline() == b"ready\n"
+    return child
+
+
+def ask(action, names, by="timer", force=False):
+    agents = tuple(Identity(name=name, uid=name, group="group") for name in names)
+    plan = Plan(action=Action(action), force=force, agents=agents)
+    return Ask(requester=Requester(name=by, channel=Channel.OUTSIDE), plan=plan)
