@@ -80,7 +80,7 @@ def _take_lease(path: str) -> None:
             import fcntl
 
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+    except OSError:
         raise Refusal(LEASE, "another host holds the lease") from None
 
 

@@ -124,8 +124,8 @@ async def test_a_host_that_never_reads_holds_senders_back_until_it_dies():
         waiting = [asyncio.ensure_future(connection.notify("m", big)) for _ in range(40)]
         await asyncio.sleep(0)
         assert connection.child.stdin.transport.get_write_buffer_size() < 2_000_000
-        connection.child.send_signal("SIGUSR1")
-        assert {lost.exit.signal for lost in await failures(*waiting)} == {"SIGUSR1"}
+        psutil.Process(connection.child.pid).kill()  # not through exeunt, so the helper lives on
+        assert {lost.exit.signal for lost in await failures(*waiting)} == {"SIGKILL"}
         await connection.stop(exeunt.Intent.force())
 
 

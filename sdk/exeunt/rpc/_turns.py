@@ -21,9 +21,7 @@ _MAX_UNCLAIMED = 1024
 class Message(BaseModel):
     """Unknown fields are ignored, so a newer host does not break an older client."""
 
-    model_config = ConfigDict(
-        alias_generator=to_camel, populate_by_name=True, frozen=True, defer_build=True
-    )
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
 
 
 class TurnError(Message):
