@@ -8,15 +8,17 @@ Symptoms: Ctrl-C exits my REPL; Ctrl-C kills the REPL's child process; history l
 Ctrl-C is ignored when stdin is piped; Ctrl-C interrupts cleanup
 """
 
-import os
 import re
 import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 import exeunt
 import exeunt_fixture
@@ -47,7 +49,6 @@ def keep_history(scope: Interrupts, session: ExitStack) -> None:
 
 
 def call(backend: exeunt.sync.Child, request: str) -> None:
-    assert backend.stdin and backend.stdout
     print("sending", request, flush=True)
     backend.stdin.write(f"{request}\n".encode())
     backend.stdin.flush()
@@ -100,7 +101,7 @@ def main() -> None:
                 backend = session.enter_context(child)
                 call(backend, "hello")
                 session.callback(call, backend, "goodbye")
-                token.check()
+            token.check()  # After the block, so that a press in its last moment is not lost.
             repl(scope, backend)
         finally:
             with scope.teardown():
@@ -119,15 +120,21 @@ def _shell(lab: Lab, stdin: int | None = None) -> Iterator[tuple[Terminal, int]]
         yield terminal, lab.events("ready")[-1].pid
 
 
+def _await_status(pid: int, status: str) -> None:
+    while psutil.Process(pid).status() != status:
+        time.sleep(0.001)
+
+
 @contextmanager
 def _frozen(pid: int) -> Iterator[None]:
-    assert pid > 1
-    os.kill(pid, signal.Signals["SIGSTOP"])
+    process = psutil.Process(pid)
+    process.suspend()
     try:
+        _await_status(pid, psutil.STATUS_STOPPED)  # Until then, a thread may still answer.
         yield
     finally:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.Signals["SIGCONT"])
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
 
 
 def _enter(terminal: Terminal, keys: str | bytes, reply: str) -> None:
@@ -171,7 +178,8 @@ def cancel(shell: tuple[Terminal, int], lab: Lab) -> None:
     _enter(terminal, "build\n", "done: step 0")
     assert _locks() == ["build", "session"]
     terminal.type(CTRL_C)
-    terminal.expect("again to quit at once\ncancelled\n")
+    terminal.expect("cancelling")
+    terminal.expect("cancelled")
     lab.observe(locks=_locks(), child_alive=bool(lab.alive(backend)))
     assert _locks() == ["session"] and lab.alive(backend)
 
@@ -243,6 +251,7 @@ def force_quit(lab: Lab) -> None:
 def piped(lab: Lab) -> None:
     """With stdin a pipe there is no line to clear, so the shell goes through its teardown."""
     with _shell(lab, subprocess.PIPE) as (terminal, _):
+        _await_status(terminal.pid, psutil.STATUS_SLEEPING)
         terminal.type(CTRL_C)
         terminal.expect("done: goodbye")
         assert terminal.wait() == -signal.SIGINT

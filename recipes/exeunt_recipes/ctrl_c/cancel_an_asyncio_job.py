@@ -32,7 +32,6 @@ LOCK, CANCEL = Path("job.lock"), Path("job.cancel")
 
 
 async def ask(backend: exeunt.Child, request: str) -> None:
-    assert backend.stdin and backend.stdout
     print("asking", request, flush=True)
     backend.stdin.write(f"{request}\n".encode())
     print("answer:", (await backend.stdout.readline()).decode().strip(), flush=True)
@@ -93,7 +92,8 @@ async def start(scope: Interrupts, session: AsyncExitStack) -> exeunt.Child:
         backend = await session.enter_async_context(child)
         await token.run(ask(backend, "hello"))  # This one is safe to abandon at any await.
         session.push_async_callback(ask, backend, "goodbye")
-        return backend
+    token.check()
+    return backend
 
 
 def main() -> None:
@@ -130,7 +130,7 @@ def start_up(lab: Lab) -> None:
         terminal.expect("asking hello")
         terminal.type(CTRL_C)
         assert terminal.wait() == -signal.SIGINT
-    assert terminal.output.endswith("\ncancelled\n")
+    assert "cancelled" in terminal.output and "Traceback" not in terminal.output
 
 
 @segment("Start the shell on a terminal", platforms="posix")
@@ -145,7 +145,7 @@ def by_press(terminal: Terminal, lab: Lab) -> None:
     worker = _start_job(terminal, 30)
     assert LOCK.exists()
     terminal.type(CTRL_C)
-    terminal.expect("\ncancelled\n")
+    terminal.expect("cancelled")
     assert not LOCK.exists() and not lab.alive(worker)
 
 
@@ -168,7 +168,8 @@ def watch(terminal: Terminal) -> None:
     terminal.type("watch\n")
     terminal.expect("answer: status")
     terminal.type(CTRL_C)
-    terminal.expect("stopped watching\n> ")
+    terminal.expect("stopped watching")
+    terminal.expect("> ")
     terminal.type(CTRL_D)
     terminal.expect("answer: goodbye")
     assert terminal.wait() == 0

@@ -88,7 +88,6 @@ def main() -> None:
         return
     argv = [sys.executable, __file__, "serve"]
     with exeunt.sync.spawn(argv, stdin=exeunt.PIPE, stdout=exeunt.PIPE) as server:
-        assert server.stdin and server.stdout
         server.stdin.write(b"hello\n")
         server.stdin.flush()
         server.stdout.readline()

@@ -15,6 +15,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -43,7 +44,6 @@ def migrate(scope: Interrupts, token: Token, batches: int) -> None:
 
 def demonstrate() -> None:
     with exeunt.sync.spawn([sys.executable, __file__, "30"], stdout=exeunt.PIPE) as child:
-        assert child.stdout
         child.stdout.readline()
         print("while it works, the lock exists:", LOCK.exists())
         child.send_signal("SIGINT")
@@ -75,11 +75,11 @@ def first_press(lab: Lab) -> None:
     """The command unwinds from its checkpoint. The program then dies of SIGINT, without a
     traceback, so the shell shows 130."""
     with Terminal(lab.program(30)) as terminal:
-        terminal.expect("preparing")
+        terminal.expect("batch 0\n")
         assert LOCK.exists()
         terminal.type(CTRL_C)
         assert terminal.wait() == -signal.SIGINT
-    said = terminal.output.partition("^C")[2].splitlines()[-2:]
+    said = terminal.output.replace("^C", "").splitlines()[-2:]
     lab.observe(said=said, lock_left=LOCK.exists())
     assert said == ["cancelling; press Ctrl-C again to quit at once", "cancelled"]
     assert not LOCK.exists()
@@ -112,11 +112,14 @@ def second_press(lab: Lab) -> None:
     loop = [bash, "-c", 'for i in 1 2; do "$@"; echo carried on; done', "loop", *lab.program(0)]
     with _busy_database(), Terminal(loop) as terminal:
         terminal.expect("committing")
+        steps = [(time.monotonic(), "first press")]
         terminal.type(CTRL_C)
         terminal.expect("cancelling")
+        steps += [(time.monotonic(), "it says that it is cancelling; second press")]
         terminal.type(CTRL_C)
         held, remedy = terminal.expect(re.compile("held: (.*)\n  to free it: (.*)\n")).groups()
         assert terminal.wait() == -signal.SIGINT
+        lab.timeline([*steps, (time.monotonic(), "the program and the loop have ended")])
         assert terminal.usable
     lab.observe(still_held=held)
     assert "carried on" not in terminal.output and "Traceback" not in terminal.output
@@ -129,12 +132,12 @@ def term_and_hup(lab: Lab) -> None:
     """Each cancels the command, and the program ends by that same signal. Under `nohup`, SIGHUP
     stays ignored."""
     with Terminal(lab.program(30)) as terminal:
-        terminal.expect("preparing")
+        terminal.expect("batch 0\n")
         terminal.hang_up()
         assert terminal.wait() == -signal.Signals["SIGHUP"]
     assert not LOCK.exists()
     with Terminal(["sh", "-c", "trap '' HUP; exec \"$@\"", "nohup", *lab.program(30)]) as terminal:
-        terminal.expect("preparing")
+        terminal.expect("batch 0\n")
         terminal.process.send_signal(signal.Signals["SIGHUP"])
         terminal.process.terminate()
         assert terminal.wait() == -signal.SIGTERM
@@ -151,7 +154,7 @@ def control(lab: Lab) -> None:
         "tool['migrate'](tool['Interrupts'](), tool['Token'](), 30)"
     )
     with Terminal([sys.executable, "-c", source, lab.program()[1]]) as terminal:
-        terminal.expect("preparing")
+        terminal.expect("batch 0\n")
         terminal.type(CTRL_C)
         assert terminal.wait() == -signal.SIGINT
     lab.observe(lock_left=LOCK.exists())

@@ -1,0 +1,71 @@
+"""The two shell recipes as they are copied, with the scope's signal handlers and without."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from exeunt_kit import recipe
+from exeunt_kit.terminal import CTRL_C, Terminal
+from support.interrupts import environment, posix_only
+
+pytestmark = posix_only
+
+DEAF = """\
+import signal, exeunt.interrupts._listener as listener
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+listener.Listener.catch = lambda *_: None
+"""
+REPL, ASYNC = "cancel-a-command-in-a-repl", "cancel-an-asyncio-job"
+# A backend that answers the hello at once, and never the goodbye.
+SLOW_GOODBYE = ["sh", "-c", "read a; echo $a; read b; read c"]
+
+
+def shell(name, folder, *arguments, prelude=""):
+    code = prelude + recipe.parse(recipe.bundled()[name]).client_code
+    argv = [sys.executable, "-W", "error", "-c", code, *arguments]
+    return Terminal(argv, cwd=folder, env=environment(), stdin=subprocess.PIPE)
+
+
+def send(terminal, script):
+    terminal.process.stdin.raw.write(script)
+
+
+@pytest.mark.parametrize("prelude", ["", DEAF], ids=["protocol", "control"])
+@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM], ids=["press", "term"])
+@pytest.mark.parametrize(
+    ("name", "script", "cue"),
+    [(REPL, b"", "done: hello"), (REPL, b"build\n", "step 0"), (ASYNC, b"job 30\n", "working")],
+    ids=["idle", "command", "asyncio job"],
+)
+def test_locks_are_stranded_only_without_it(name, script, cue, signum, prelude, tmp_path):
+    with shell(name, tmp_path, prelude=prelude) as terminal:
+        send(terminal, script)
+        terminal.expect(cue)
+        terminal.type(CTRL_C) if signum == signal.SIGINT else terminal.process.terminate()
+        assert terminal.wait() == -signum
+    assert bool(list(tmp_path.glob("*.lock"))) == bool(prelude)
+    assert (tmp_path / "history").exists() != bool(prelude)
+
+
+def test_control_a_press_cuts_the_teardown_short(tmp_path):
+    with shell(REPL, tmp_path, *SLOW_GOODBYE, prelude=DEAF) as terminal:
+        send(terminal, b"quit\n")
+        terminal.expect("sending goodbye")
+        terminal.type(CTRL_C)
+        assert terminal.wait() == -signal.SIGINT
+    assert (tmp_path / "session.lock").exists()
+
+
+@pytest.mark.parametrize("name", [REPL, ASYNC])
+@pytest.mark.parametrize("last", [b"quit\n", b"exit\n", b""])
+def test_every_way_out_of_a_piped_run_goes_through_the_teardown(name, last, tmp_path):
+    with shell(name, tmp_path) as terminal:
+        send(terminal, b"help quit\nhelp\n" + last)
+        if not last:
+            terminal.process.stdin.close()
+        assert terminal.wait() == 0
+    assert terminal.output.count("commands:") == 2
+    assert terminal.output.endswith(": goodbye\n")
+    assert not list(tmp_path.glob("*.lock"))
