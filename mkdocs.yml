@@ -81,7 +81,8 @@ plugins:
           paths: [sdk, conformance_fixture, kit]
           options:
             docstring_section_style: list
-            filters: ["!^_"]
+            extensions: [docs/_api.py]
+            filters: ["!^_", "!^model_config$"]
             heading_level: 3
             inherited_members: true
             line_length: 90
@@ -90,7 +91,6 @@ plugins:
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
-            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true

@@ -6,6 +6,7 @@ used again by later builds, which refuse it once a recipe has changed.
 
 import os
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import mkdocs_gen_files
@@ -30,11 +31,16 @@ def recording(files: list[Path]) -> cookbook.Recording:
     return fresh
 
 
+def stop_ladder() -> str:
+    jumps = f"From any phase, force leads to `{ladder.KILL}` and an empty tree to `{ladder.DONE}`."
+    return markup.page(diagram("The stop ladder", ladder.TRANSITIONS), f"{jumps}\n{{ .notes }}")
+
+
 def presses() -> str:
     """Draw the way down, from idle to gone. The ways back would tangle it, so they are a table."""
     moves = [(*key, *value) for key, value in interrupts.TABLE.items()]
     down = [
-        (state, to, f"{event}: {action}" if action else event)
+        (state, to, f"{event}\n({action})" if action else event)
         for state, event, to, action in moves
         if state != to and (state == "idle" or event in ("press", "timeout"))
     ]
@@ -51,24 +57,38 @@ def window() -> str:
     return diagram("The override window", [move for move in moves if move[0] != move[1]])
 
 
+def api(module: str, *main: str) -> str:
+    """Give mkdocstrings every public name of a module, the `main` ones first."""
+    others = sorted(set(import_module(module).__all__) - set(main), key=str.lower)
+    return markup.page(
+        "## Main names",
+        *(f"::: {module}.{name}" for name in main),
+        "## Other names" * bool(others),
+        *(f"::: {module}.{name}" for name in others),
+    )
+
+
 def generate() -> dict[str, str]:
     files = list(recipe.bundled().values())
     chapters = cookbook.assemble(files, recording(files))
     by_name = {chapter.name: chapter for chapter in chapters}
     fillers = {
-        "ladder": lambda: diagram("The stop ladder", ladder.TRANSITIONS),
+        "ladder": stop_ladder,
         "presses": presses,
         "window": window,
         "fields": inserts.fields,
         "recipes": lambda name: indexes.recipe_list(by_name[name.replace("-", "_")], "cookbook/"),
         "table": inserts.exit_table,
+        "api": api,
         "help": inserts.command_help,
         "test": partial(inserts.proof, DOCS.parent),
     }
     (section,) = (each["Cookbook"] for each in mkdocs_gen_files.config.nav if "Cookbook" in each)
     section += site.navigation(chapters)
-    guides = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}
-    return site.pages(chapters) | {n: inserts.expand(text, fillers) for n, text in guides.items()}
+    return site.pages(chapters) | {
+        path.relative_to(DOCS).as_posix(): inserts.expand(path.read_text("utf-8"), fillers)
+        for path in DOCS.rglob("*.md")
+    }
 
 
 try:

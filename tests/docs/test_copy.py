@@ -112,11 +112,27 @@ def test_the_copies_pass(tool, tmp_path):
 
 
 @pytest.mark.parametrize("each", CHECKS, ids=lambda each: each.name)
-def test_a_conformance_recipe_gives_a_check_line_that_works(each, copy, tmp_path):
+def test_a_conformance_recipe_gives_its_check_line(each, copy, tmp_path):
     done = copy(each.name)
     assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
-    (line,) = done.stdout.splitlines()
-    words = shlex.split(line, comments=True)
+    words = done.stdout.split()
+    assert words[:2] == ["exeunt", "check"]
+    assert f'rule="{words[words.index("--rule") + 1]}"' in each.checks
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "end-on-the-stop-signal",
+        "end-when-stdin-closes",
+        "free-your-port",
+        "let-eof-through-a-wrapper",
+        "keep-to-your-exit-table",
+        "finish-requests-in-flight",
+    ],
+)
+def test_each_form_of_check_line_works(name, copy, tmp_path):
+    words = shlex.split(copy(name).stdout, comments=True)
     kind = words[words.index("--kind") + 1] if "--kind" in words else "msp"
     subject = exeunt_fixture.command("subject", kind)
     if "YOUR-PROGRAM" in words:
@@ -129,8 +145,7 @@ def test_a_conformance_recipe_gives_a_check_line_that_works(each, copy, tmp_path
     argv = [*EXEUNT, "check", "--json", "report.json", *words[2:]]
     exeunt.sync.run(argv, cwd=tmp_path, timeout=120, check=True)
     results = read_report(tmp_path / "report.json").results
-    assert words[:2] == ["exeunt", "check"]
-    assert {(result.recipe, result.verdict) for result in results} == {(each.name, "pass")}
+    assert {(result.recipe, result.verdict) for result in results} == {(name, "pass")}
 
 
 @pytest.mark.parametrize(

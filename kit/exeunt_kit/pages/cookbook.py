@@ -93,6 +93,9 @@ def _chapter(folder: Path, entries: list[Entry]) -> Chapter:
     ids = [rule.id for rule in catalogue.CHAPTERS.get(folder.name, ())]
     # By the rules that they prove, which run from the basic to the particular.
     entries.sort(key=lambda entry: sorted(_place(rule, ids) for rule in entry.rules or [""]))
+    # But the one that proves the most is the chapter's tour, and comes first.
+    tour = max(entries, key=lambda entry: len(entry.rules))
+    entries.sort(key=lambda entry: entry is not tour)
     return Chapter(folder.name, title, " ".join(summary.split()), tuple(entries))
 
 

@@ -25,9 +25,10 @@ def diagram(name: str, transitions: Iterable[tuple[str, str, str]]) -> str:
         labels += _label(", ".join(whys), label_at)
     boxes = "".join(_box(state, place) for state, place in places.items())
     height = max(y for _, y in places.values()) + _BOX_HEIGHT
-    spoken = "; ".join(f"{a} to {b}: {', '.join(whys)}" for (a, b), whys in edges.items())
+    moves = [f"{a} to {b}: {', '.join(whys)}." for (a, b), whys in edges.items()]
+    spoken = " ".join([f"{name}.", *moves]).replace("\n", " ")
     return (
-        f'<div><svg class="diagram" role="img" aria-label="{escaped(f"{name}. {spoken}")}"'
+        f'<div><svg class="diagram" role="img" aria-label="{escaped(spoken)}"'
         f' width="{_WIDTH}" viewBox="0 0 {_WIDTH} {height}" font-size="13" text-anchor="middle"'
         f' fill="currentColor">{arrows}{boxes}{labels}</svg></div>'
     )
@@ -74,7 +75,7 @@ def _arrow(points: list[Point]) -> str:
 
 
 def _label(words: str, at: Point) -> str:
-    lines = textwrap.wrap(words, 22)
+    lines = [line for part in words.split("\n") for line in textwrap.wrap(part, 22)]
     top = at[1] + 4 - 7 * (len(lines) - 1)
     return "".join(
         f'<text class="why" x="{at[0]:.0f}" y="{top + 14 * index:.0f}">{escaped(line)}</text>'

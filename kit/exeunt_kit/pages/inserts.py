@@ -44,7 +44,8 @@ def exit_table(name: str) -> str:
 def fields(model_name: str) -> str:
     """List a stored model's fields, with their JSON types and what its docstring says of them."""
     schema = pkgutil.resolve_name(model_name).model_json_schema(mode="serialization")
-    notes = dict(re.findall(r"^    (\w+): (.+(?:\n {8}.+)*)", schema["description"], re.MULTILINE))
+    docstring = schema["description"].replace("None", "`null`")
+    notes = dict(re.findall(r"^    (\w+): (.+(?:\n {8}.+)*)", docstring, re.MULTILINE))
     rows = [
         (f"`{name}`", _json_type(field, schema), text(" ".join(notes.get(name, "").split())))
         for name, field in schema["properties"].items()
@@ -70,7 +71,7 @@ def _json_type(field: dict[str, Any], schema: dict[str, Any]) -> str:
 def command_help(*command: str) -> str:
     environment = os.environ | {"COLUMNS": "90", "NO_COLOR": "1"}
     result = exeunt.sync.run([*EXEUNT, *command, "--help"], env=environment, check=True)
-    return fence(result.stdout.decode(), "text")
+    return fence(result.stdout.decode(), "text", " ".join(["exeunt", *command, "--help"]))
 
 
 def proof(root: Path, test_id: str) -> str:

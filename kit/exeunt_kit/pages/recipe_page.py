@@ -36,8 +36,8 @@ def recipe_page(entry: Entry) -> str:
 
 
 def _symptoms(recipe: Recipe) -> str:
-    items = "\n".join(f"    - {text(symptom)}" for symptom in recipe.symptoms)
-    return items and f'!!! question symptoms "Symptoms"\n\n{items}'
+    items = " · ".join(map(text, recipe.symptoms))
+    return items and f"**Symptoms:** {items}\n{{ .notes }}"
 
 
 def _client(recipe: Recipe) -> str:
