@@ -52,15 +52,15 @@ def find_config() -> Path:
 def load_config(path: str | os.PathLike[str]) -> dict[str, Subject]:
     """Return the subjects, by name, of an `exeunt.toml` or of a file with `[tool.exeunt]`."""
     path = Path(path)
-    table, where = _parse(path, tomllib.loads), f"{path}: "
+    table, where = _parse(path, "TOML", tomllib.loads), f"{path}: "
     if "tool" in table or path.name == "pyproject.toml":
         if not isinstance(table.get("tool"), dict) or "exeunt" not in table["tool"]:
             raise ConfigError(f"{path} has no [tool.exeunt]; add one, or give a command after --")
         where += "tool.exeunt."
         table = _table(table["tool"]["exeunt"], where[:-1])
     # First, because a later format's keys are no spelling mistakes.
-    if (version := table.get("version", VERSION)) != VERSION or type(version) is not int:
-        raise ConfigError(f"{where}version: this release reads format {VERSION}, not {version!r}")
+    if (version := str(table.get("version", VERSION))) != str(VERSION):
+        raise ConfigError(f"{where}version: this release reads format {VERSION}, not {version}")
     for key in table:
         if key not in ("version", "subjects"):
             raise ConfigError(f"{where}{key}: unknown key; {nearest(key, ['version', 'subjects'])}")
@@ -74,7 +74,7 @@ def load_config(path: str | os.PathLike[str]) -> dict[str, Subject]:
 
 def load_mcp_servers(path: str | os.PathLike[str]) -> tuple[dict[str, Subject], list[str]]:
     """Return the stdio servers in an MCP client's JSON file, and the names of the others."""
-    top = _table(_parse(Path(path), json.loads), str(path))
+    top = _table(_parse(Path(path), "JSON", _editors_json), str(path))
     key = "servers" if "servers" in top and "mcpServers" not in top else "mcpServers"
     if key not in top:
         raise ConfigError(f"{path}: mcpServers is missing")
@@ -155,7 +155,18 @@ def _table(value: object, where: str) -> dict[str, Any]:
     return value
 
 
-def _parse(path: Path, parse: Callable[[str], Any]) -> Any:
+def _editors_json(text: str) -> Any:
+    """Editors allow comments and trailing commas. Blank them, so that errors keep their places."""
+    for extra in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[\]}])"):
+        text = re.sub(
+            rf'(?s)("(?:[^"\\]|\\.)*+"?)|{extra}',
+            lambda found: found[1] or re.sub(".", " ", found[0]),
+            text,
+        )
+    return json.loads(text)
+
+
+def _parse(path: Path, language: str, parse: Callable[[str], Any]) -> Any:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -168,4 +179,4 @@ def _parse(path: Path, parse: Callable[[str], Any]) -> Any:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path}: {error}") from None
+        raise ConfigError(f"{path}: cannot be read as {language}: {error}") from None

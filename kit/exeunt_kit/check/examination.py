@@ -25,7 +25,7 @@ def examine(
         for each in all_checks()
         if subject.kind in each.kinds and (not rules or each.rule.id in rules)
     ]
-    examination = _Examination(subject, checks, partial=bool(rules))
+    examination = _Examination(subject, checks)
     segments = [examination.segment(each) for each in checks]
     waived = {each.rule.id: each for each in checks if each.rule.id in subject.waive}
     segments += [examination.waiver(each) for each in waived.values()]
@@ -38,8 +38,8 @@ def program_in(lab: Lab, subject: Subject) -> Program:
 
 
 class _Examination:
-    def __init__(self, subject: Subject, checks: list[Check], *, partial: bool) -> None:
-        self._subject, self._checks, self._partial = subject, checks, partial
+    def __init__(self, subject: Subject, checks: list[Check]) -> None:
+        self._subject, self._checks = subject, checks
         self._judgements: dict[Check, asyncio.Task[str | None]] = {}
 
     def segment(self, check: Check) -> Segment:
@@ -51,8 +51,9 @@ class _Examination:
                     raise Expected(f"waived: {reason}\n{violation}") from None
                 raise
             except Blocked as blocked:
-                # The rule that would explain it may not be among those that were asked for.
-                raise (Untested(*blocked.args) if self._partial else blocked) from None
+                if any(each.rule.id == blocked.rule for each in self._checks):
+                    raise
+                raise Untested(str(blocked)) from None  # Nothing else in this run will say so.
 
         made = _segment(run, check.function.__name__, check.title, check)
         return dataclasses.replace(made, level=check.level(self._subject.kind))

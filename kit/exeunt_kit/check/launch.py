@@ -59,7 +59,7 @@ class Launch:
     async def ends_within(self, seconds: float) -> bool:
         """Wait for the leader to end."""
         if await set_within(self._ended, seconds) and self.returncode is None:
-            raise Untested("its parent, through which the checker watches it, was killed")
+            raise Untested("it killed the process that watches it, or may not be signalled")
         self.catch_up()
         return self.returncode is not None
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import runner
 from ..catalogue.conformance import ALL_KINDS
+from ..cli._paths import writable
 from .config import ConfigError, find_config, load_config, load_mcp_servers, make_subject
 from .redaction import Redactor
 from .spelling import nearest
@@ -43,7 +43,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--deadline", action="append", default=[], metavar="NAME=S", help="ready, stop, eof, drain")
     add("--one-at-a-time", action="store_true", help="never run two copies of a program at once")
     for flag, what in (("json", "a report"), ("junit", "JUnit XML"), ("markdown", "a summary")):
-        add(f"--{flag}", type=runner.writable, metavar="FILE", help=f"write {what}")
+        add(f"--{flag}", type=writable, metavar="FILE", help=f"write {what}")
 
 
 def choose(options: argparse.Namespace, command: list[str]) -> tuple[dict[str, Choice], list[str]]:

@@ -31,7 +31,7 @@ class Program:
         self._trials: dict[Stimulus, asyncio.Task[Trial]] = {}
         self._turn = asyncio.Lock()
         self._lingering: set[asyncio.Task[Trial]] = set()
-        self._start_ups: list[tuple[float, float]] = []  # those that happened in company
+        self._starts: list[float] = []
         self._overlap = subject.may_overlap
         self._patience = PATIENCE
         self._mcp_version = subject.mcp_version
@@ -56,7 +56,7 @@ class Program:
             stimuli.append(LspExit(shutdown=True))
         if ends := [trial for trial in await self.trials(*stimuli) if trial.ended]:
             return ends
-        raise Blocked("nothing made it end")
+        raise Blocked("ends-on-stop-signal")
 
     async def _until_conclusive(self, stimulus: Stimulus) -> Trial:
         alone = False
@@ -75,20 +75,18 @@ class Program:
                 raise Untested(*self._never_ready.args)
             self._lingering = {task for task in self._lingering if not task.done()}
             specimen, began = self._specimen(stimulus), time.monotonic()
+            self._starts.append(began)
             task = asyncio.create_task(self._run(specimen, stimulus, bool(self._lingering)))
             task.add_done_callback(lambda _: specimen.stimulated.set())
             await specimen.stimulated.wait()
-            if self._lingering:
-                self._start_ups.append((began, time.monotonic()))
             await asyncio.wait([task], timeout=None if alone else self._patience)
             self._lingering.add(task)
         trial = await task
-        if trial.ended:
+        if trial.ended and specimen.stimulated_at:
             self._patience = max(self._patience, 1.5 * (trial.over_at - specimen.stimulated_at))
             # Some programs end an earlier copy of themselves as they start.
-            for start, end in self._start_ups:
-                if start > began and start <= trial.over_at and trial.ended_at <= end:
-                    raise _Again
+            if any(began < start < trial.over_at for start in self._starts):
+                raise _Again
         return trial
 
     def _specimen(self, stimulus: Stimulus) -> Specimen:

@@ -52,8 +52,8 @@ class Redactor:
 
     def after_a_cut(self, text: str) -> str:
         """Drop the start of `text` if it could be the end of a value."""
-        ends = (form[n:] for form in self._shown for n in range(len(form)))
         text = text.lstrip("\N{REPLACEMENT CHARACTER}")
+        ends = (form[n:] for form in self._shown for n, c in enumerate(form) if c == text[:1])
         return text.removeprefix(max(filter(text.startswith, ends), key=len, default=""))
 
     def command(self, argv: Sequence[str]) -> str:
@@ -66,7 +66,7 @@ class Redactor:
         return exeunt.printable(" ".join(quoted(word) or "''" for word in argv))
 
     def _split(self, text: str) -> list[tuple[str, bool]]:
-        """Cut `text` into plain parts and the names of values. Values that overlap are both hidden."""
+        """Cut `text` into plain parts and the names of values, which may overlap."""
         spans = [
             (found.start(), -len(form), name)
             for form, name in self._shown.items()

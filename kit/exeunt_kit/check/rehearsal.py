@@ -1,5 +1,6 @@
 """Runs a check against the fixture, to show both that it can pass and that it can fail."""
 
+import os
 from typing import Any
 
 import exeunt_fixture
@@ -34,6 +35,9 @@ async def fails(lab: Lab, check: Check, subject: Subject, *, saying: str) -> Non
     except Violation as violation:
         if saying not in str(violation):
             raise Violation(f"the check failed without saying {saying!r}:\n{violation}") from None
-        lab.observe(verdict="fail", says=saying)
+        lab.observe(verdict="fail")
+        saw, advice = str(violation).partition("\n")[0], violation.advice or check.rule.advice
+        told = f"did  {violation.did}\nsaw  {saw}\ntry  {advice}"
+        lab.remark(told.replace(os.path.basename(subject.command[0]), "the fixture"))
     else:
         raise Violation("the check passed a program that has the fault")

@@ -20,8 +20,8 @@ from .trial import Trial, duration, ending, quoted, status_of
 _LAST_GRACE = 1.0  # after the verdict, so that a program may still remove its lock files
 _TRACEBACK = re.compile(
     r"Traceback \(most recent call last\)|Fatal Python error"
-    r"|^\s+at \S.*(:\d+\)?|Native Method\))\s*$"  # Node and the JVM
-    r"|^thread '.*panicked at|^goroutine \d+ .*\[|^\s+from \S+:\d+:in ",  # Rust, Go and Ruby
+    r"|^ {4}at .*[^\d:]:\d+:\d+\)?( \{)?$|^\tat [\w$./<>]+\("  # Node and the JVM
+    r"|^thread '.*panicked at|^goroutine \d+ .*\[|^\tfrom \S+:\d+:in ",  # Rust, Go and Ruby
     re.MULTILINE,
 )
 
@@ -54,7 +54,7 @@ class Specimen:
         self.child = StandIn(folder, child_orders) if subject.kind == "wrapper" else None
         self._places = {"port": self.port, "tmp": folder / "tmp", "child": folder / "child"}
         self.argv = [self.fill(word) for word in (*subject.command, *args)]
-        self.cwd = setting.cwd / self.fill(str(subject.cwd or "."))
+        self.cwd = (setting.cwd / self.fill(str(subject.cwd or "."))).resolve()
         declared = {name: self.fill(value) for name, value in {**subject.env, **env}.items()}
         self._env = {**setting.env, "PWD": str(self.cwd), **declared}
         self.redact = Redactor(setting.env, subject.env, declared)

@@ -153,6 +153,11 @@ class Subject(Section):
             raise ValueError("names no program")
         return given
 
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _in_any_case(cls, given: object) -> object:
+        return given.lower() if isinstance(given, str) else given
+
     @field_validator("stop_signal")
     @classmethod
     def _can_be_handled(cls, name: str) -> str:

@@ -5,10 +5,9 @@ import re
 import exeunt
 
 from ..report import Report, Result, word_for
-from ..wording import failure_text
+from ..wording import IN_FULL, failure_text
 
 _HEADINGS = {0: "every must holds", 1: "failed", 3: "could not test"}
-_IN_FULL = ("fail", "untested", "warn", "note")
 
 
 def markdown(report: Report) -> str:
@@ -24,7 +23,7 @@ def markdown(report: Report) -> str:
             rule = f"`{result.rule}`" if result.rule else ""
             lines.append(f"| {word} | {rule} | {result.level} | {result.title} |")
         for result in without_repeats(results):
-            if word_for(result) in (*_IN_FULL, "expected"):
+            if word_for(result) in (*IN_FULL, "expected"):
                 lines += ["", _fenced(failure_text(result))]
         lines.append("")
     return "\n".join(lines)

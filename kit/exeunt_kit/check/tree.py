@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -44,15 +45,16 @@ def snapshot(root: psutil.Process, known: Iterable[Member] = ()) -> list[Member]
 
 
 async def comes_to_rest(look: Callable[[], list[Member]], quiet: float, limit: float) -> bool:
-    """Wait, `limit` seconds at most, until a tree has used no CPU for `quiet` seconds."""
-    began = since = time.monotonic()
-    last = _activity(look())
-    while time.monotonic() - began < limit:
+    """Wait, `limit` seconds at most, until a tree has done next to nothing for `quiet` seconds."""
+    deadline, last = time.monotonic() + limit, _activity(look())
+    worked: deque[bool] = deque(maxlen=max(1, round(quiet / _SAMPLE)))
+    while time.monotonic() < deadline:
         await asyncio.sleep(_SAMPLE)
         now = _activity(look())
-        if now is None or now != last:
-            since, last = time.monotonic(), now
-        elif time.monotonic() - since >= quiet:
+        worked.append(now is None or now != last)
+        last = now
+        # A timer may tick in a program that is at rest.
+        if len(worked) == worked.maxlen and sum(worked) < len(worked) / 3 and not worked[-1]:
             return True
     return False
 

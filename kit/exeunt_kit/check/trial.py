@@ -10,9 +10,13 @@ from ..verdicts import Ruling, Violation
 
 
 class Blocked(Ruling):
-    """The rule is about how the program ends, and it did not end. Another rule says so."""
+    """The rule is about how the program ends, and it did not end, which breaks `rule`."""
 
     verdict = "blocked"
+
+    def __init__(self, rule: str) -> None:
+        super().__init__(f"it did not end; see {rule}")
+        self.rule = rule
 
 
 @dataclass

@@ -49,7 +49,7 @@ async def ends_on_eof(program: Program) -> None:
 async def ends_promptly_on_eof(program: Program) -> None:
     trial = await program.trial(stimuli.CloseStdin())
     if not trial.ended:
-        raise Blocked("it did not end")
+        raise Blocked("ends-on-eof")
     if trial.status != 0:
         raise trial.violation("EOF is no error", "exit 0 when stdin closes")
     if trial.seconds > 2:

@@ -52,7 +52,7 @@ from exeunt_kit.check import Blocked, Program, check, fails, fixture, passes, st
 async def frees_its_port(program: Program) -> None:
     trial = await program.trial(stimuli.Signal(program.subject.stop_signal))
     if not trial.ended:
-        raise Blocked("it did not end")
+        raise Blocked("ends-on-stop-signal")
     if not trial.had_ports:
         raise NotApplicable("it listens on no TCP port")
     if trial.held_ports:

@@ -45,7 +45,7 @@ from exeunt_kit.check import Blocked, Program, check, fails, fixture, passes, st
 async def dies_of_sigint(program: Program) -> None:
     trial = await program.trial(stimuli.CtrlC())
     if not trial.ended:
-        raise Blocked("it did not end")
+        raise Blocked("ends-on-ctrl-c")
     if trial.status != "SIGINT":
         raise trial.violation("a shell loop would carry on")
 

@@ -1,0 +1,150 @@
+"""Programs that are odd but right must pass, and those that hide a fault well must not."""
+
+import signal
+
+import pytest
+
+from exeunt_kit.check import Subject, fixture
+from support.checking import findings, result_of, results_of, script
+
+READY = {"ready": {"log": "up"}}
+
+
+def shell(kind, source, **settings):
+    return Subject(kind=kind, command=["sh", "-c", source], **settings)
+
+
+def test_ctrl_c_comes_from_a_terminal_and_reaches_the_whole_group():
+    # The shell would sit out a SIGINT that was sent to it alone.
+    subject = shell("cli", ": </dev/tty && echo up && sleep 30; exit 1", **READY)
+    assert findings(results_of(subject, "ends-on-ctrl-c", "interrupt-stops-a-shell-loop")) == {}
+
+
+def test_a_helper_may_follow_its_leader_within_the_drain_period():
+    source = """
+        leader, _ = os.pipe()
+        if os.fork() == 0:
+            os.close(_); os.setsid(); print("up"); os.read(leader, 1); time.sleep(0.3); os._exit(0)
+        signal.pause()
+    """
+    assert result_of(script("cli", source, **READY), "leaves-nothing").verdict == "pass"
+
+
+def test_a_daemon_is_found_after_a_double_fork_with_no_environment():
+    source = """
+        if os.fork() == 0:
+            os.setsid()
+            if os.fork() == 0:
+                print("up"); os.closerange(0, 3); os.execve("/bin/sleep", ["sleep", "31"], {})
+            os._exit(0)
+        os.wait(); signal.pause()
+    """
+    result = result_of(script("cli", source, deadlines={"drain": 0.1}, **READY), "leaves-nothing")
+    assert result.verdict == "fail"
+    assert "sleep 31" in result.saw.partition("the tree before")[0]
+
+
+def test_an_orphan_is_shown_with_where_it_came_from():
+    subject = shell("cli", "echo up; sleep 30; :", deadlines={"drain": 0.1}, **READY)
+    assert "sleep 30   (was sh -c > sleep)" in result_of(subject, "leaves-nothing").saw
+
+
+def test_signals_that_the_checker_ignores_are_not_ignored_by_the_program():
+    subject = shell("cli", "echo up; while :; do echo more; sleep 0.05; done", **READY)
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as for a background job in CI
+    try:
+        results = results_of(subject, "ends-on-ctrl-c", "ends-on-broken-stdout")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert [result.verdict for result in results] == ["pass", "pass"]
+
+
+def test_an_idle_tool_is_not_blamed_for_a_write_that_it_never_made():
+    subject = shell("cli", "echo up; exec sleep 30", deadlines={"eof": 0.2}, **READY)
+    assert result_of(subject, "ends-on-broken-stdout").verdict == "not-applicable"
+
+
+def test_a_server_that_ignores_unknown_requests_is_not_blamed_either():
+    source = """
+        print(json.dumps({"id": json.loads(input())["id"], "result": {}})); sys.stdin.read()
+    """
+    subject = script("acp", source, deadlines={"stop": 0.2})
+    assert result_of(subject, "ends-on-broken-stdout").verdict == "not-applicable"
+
+
+def test_a_traceback_from_before_the_end_does_not_count():
+    source = """
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        print("Traceback (most recent call last):\\nup", file=sys.stderr); signal.pause()
+    """
+    assert result_of(script("cli", source, **READY), "ends-quietly").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("Error: closed\n    at Socket.end (node:net:12:3)", "fail"),
+        ("java.lang.Error\n\tat app.Main.run(Main.java:7)", "fail"),
+        ("thread 'main' (12) panicked at src/main.rs:2:5:", "fail"),
+        ("panic: oops\n\ngoroutine 1 [running]:", "fail"),
+        ("app.rb:1:in 'sleep': Interrupt\n\tfrom app.rb:1:in '<main>'", "fail"),
+        ("error: interrupted\n  at 12:30:05", "pass"),
+        ("stopped\n  at http://localhost:8000", "pass"),
+    ],
+)
+def test_traces_are_told_from_other_last_words(text, verdict):
+    source = """
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: sys.exit(sys.argv[1]))
+        print("up"); signal.pause()
+    """
+    assert result_of(script("cli", source, text, **READY), "ends-quietly").verdict == verdict
+
+
+@pytest.mark.parametrize(("work", "state"), [("signal.pause()", "idle"), ("pass", "only slow")])
+def test_slow_is_told_from_hung(work, state):
+    source = f"""
+        def stop(*_):
+            until = time.monotonic() + 5
+            while time.monotonic() < until: {work}
+        signal.signal(signal.SIGTERM, stop); print("up"); signal.pause()
+    """
+    subject = script("cli", source, deadlines={"stop": 0.1}, **READY)
+    assert result_of(subject, "ends-on-stop-signal").saw.split("\n")[0].endswith(state)
+
+
+def test_an_mcp_server_that_takes_over_two_seconds_is_only_warned():
+    argv = fixture("mcp").command
+    subject = Subject(kind="mcp", command=["sh", "-c", '"$@"; sleep 2.1', "sh", *argv])
+    results = results_of(subject, "ends-on-eof")
+    assert [(each.level, each.verdict) for each in results] == [
+        ("must", "pass"),
+        ("should", "fail"),
+    ]
+
+
+def test_a_flood_on_both_pipes_does_not_hold_up_the_verdict():
+    subject = shell(
+        "cli",
+        "echo up; yes >&2 & trap 'kill $!; exit 1' TERM; yes | head -c 30000000; wait",
+        **READY,
+    )
+    result = result_of(subject, "ends-on-stop-signal")
+    assert "sh exited 1" in result.saw
+    assert len(result.saw) < 2000
+
+
+def test_a_wrapper_that_gives_its_child_no_stdin_fails_that_rule_alone():
+    subject = shell("wrapper", "{child} & trap 'kill $!; wait $!; exit' TERM; wait $!")
+    results = results_of(subject, "passes-eof", "forwards-term", "passes-status")
+    assert findings(results) == {"passes-eof": "fail"}
+
+
+def test_a_request_that_is_not_slow_proves_nothing():
+    result = result_of(fixture("service", slow_request={"http": "/work"}), "finishes-in-flight")
+    assert (result.verdict, "needs a slower one" in result.saw) == ("untested", True)
+
+
+def test_a_rule_that_nothing_could_reach_is_untested_when_it_is_run_alone():
+    subject = fixture("service", "ignores-term", deadlines={"stop": 0.05})
+    assert result_of(subject, "frees-its-port").verdict == "untested"

@@ -1,0 +1,23 @@
+"""The programs on the conformance pages keep the rules that they illustrate.
+
+The Node ones run among the system tests.
+"""
+
+import pytest
+
+from exeunt_kit import catalogue
+from support.snippets import PAGES, assert_keeps_its_rule, blocks
+
+
+def test_each_rule_has_a_page_with_a_program_in_each_language_and_no_other():
+    rules = catalogue.CHAPTERS["conformance"]
+    assert {*PAGES} == {rule.id for rule in rules}
+    for rule in rules:
+        assert [language for language, _ in blocks(rule.id)] == ["python", "js", "sh"]
+        assert rule.kinds and rule.advice and "policy" in rule.basis
+
+
+@pytest.mark.parametrize("language", ["python", "sh"])
+@pytest.mark.parametrize("rule", PAGES)
+def test_the_snippet_keeps_its_rule(rule, language, tmp_path):
+    assert_keeps_its_rule(rule, language, tmp_path)

@@ -1,0 +1,142 @@
+"""A program is told to end only once it is ready, and one that never is stays untested."""
+
+import json
+import socket
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from exeunt_kit.check import Subject, fixture
+from exeunt_kit.check.peer import HeaderReader
+from support.checking import findings, result_of, results_of, script, subject_argv
+
+RULE = "ends-on-stop-signal"
+# Until it has started, SIGTERM gives exit 9, so an early signal fails the rule.
+LATE = """
+    import http.server
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(9))
+    class Health(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if started := time.monotonic() > start + 0.5:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            self.send_response(200 if started else 503); self.end_headers()
+    start, sign, port = time.monotonic(), sys.argv[1], int(sys.argv[2])
+    if sign == "http":
+        http.server.HTTPServer(("127.0.0.1", port), Health).serve_forever()
+    if sign == "rest":
+        while time.monotonic() < start + 0.5: pass
+    else:
+        time.sleep(0.5)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sign == "port":
+        server = http.server.HTTPServer(("127.0.0.1", port), Health)
+    print("now ", end="", file=sys.stderr); time.sleep(0.01); print("serving", file=sys.stderr)
+    open("flag", "w").close(); signal.pause()
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "sign", "port", "ready"),
+    [
+        ("service", "port", "{port}", {}),
+        ("service", "port", "0", {}),
+        ("cli", "port", "{port}", {"port": "{port}"}),
+        ("service", "http", "{port}", {"http": "/"}),
+        ("service", "http", "0", {"http": "/"}),
+        ("cli", "log", "0", {"log": "now serving"}),
+        ("cli", "file", "0", {"file": "flag"}),
+        ("stdio", "rest", "0", {}),
+    ],
+)
+def test_the_signal_waits_for_the_sign(kind, sign, port, ready, tmp_path):
+    (tmp_path / "flag").write_text("left by an earlier run")
+    result = result_of(script(kind, LATE, sign, port, ready=ready, cwd=tmp_path), RULE)
+    assert result.verdict == "pass", result.saw
+
+
+def test_an_early_signal_would_reverse_the_verdict(tmp_path):
+    source = LATE.replace("    start, ", "    print('too soon')\n    start, ").replace("0.5", "30")
+    subject = script("cli", source, "log", "0", ready={"log": "too soon"}, cwd=tmp_path)
+    assert "exited 9" in result_of(subject, RULE).saw
+
+
+@pytest.mark.parametrize("era", ["modern", "legacy", "silent", "fragile"])
+def test_each_era_of_mcp_is_spoken(era):
+    subject = fixture("mcp", "--era", era, warm_up=[{"method": "work"}])
+    assert findings(results_of(subject, "ends-on-eof", "ends-on-broken-stdout")) == {}
+
+
+def test_a_modern_server_that_sleeps_as_it_starts_is_not_taken_for_an_old_one():
+    command = ["sh", "-c", 'sleep 1.3; exec "$@"', "sh", *subject_argv("mcp")]
+    subject = Subject(kind="mcp", command=command, warm_up=[{"method": "work"}])
+    assert result_of(subject, RULE).verdict == "pass"
+
+
+def test_a_later_version_is_taken_from_the_refusal():
+    source = """
+        for line in sys.stdin:
+            asked = json.loads(line)
+            version = asked["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"]
+            error = {"code": -32022, "message": "", "data": {"supported": ["2030-01-01"]}}
+            answer = {"result": {}} if version == "2030-01-01" else {"error": error}
+            print(json.dumps({"id": asked["id"], **answer}))
+    """
+    assert result_of(script("mcp", source, warm_up=[{"method": "x"}]), RULE).verdict == "pass"
+
+
+def test_a_servers_own_request_is_answered_and_its_noise_is_skipped():
+    source = """
+        asked = json.loads(input())
+        print("starting up\\n[1]\\n" + json.dumps({"id": "q", "method": "fs/read_text_file"}))
+        assert json.loads(input())["error"]["code"] == -32601
+        print(json.dumps({"id": asked["id"], "result": {}})); signal.pause()
+    """
+    assert result_of(script("acp", source), RULE).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("subject", "evidence"),
+    [
+        (fixture("mcp", "--bad-config"), ["exited 3 while waiting for the MCP", "is corrupt"]),
+        (fixture("mcp", "--era", "legacy", mcp_version="2026-07-28"), ["the error", "initialize"]),
+        (fixture("lsp", warm_up=[{"method": "x"}]), ["warm-up call 1", "no such method"]),
+        (fixture("service", warm_up=[{"http": "/x"}]), ["the HTTP status was 404"]),
+        (fixture("service", "never-ready", deadlines={"ready": 1}), ["after 1 s", "the database"]),
+        (Subject(kind="acp", command=["cat"], deadlines={"ready": 0.2}), ["the ACP handshake"]),
+        (Subject(kind="cli", command=["true"]), ["true exited 0 before it was told to"]),
+        (Subject(kind="cli", command=["no-such-program"]), ["could not be started", "No such"]),
+        (Subject(kind="cli", command=["true"], cwd="nowhere"), ["could not be started"]),
+        (Subject(kind="wrapper", command=["echo", "{child}"]), ["it to start its child"]),
+        (Subject(kind="service", command=["sh", "-c", "sleep 30 &"]), ["foreground", "sleep 30"]),
+    ],
+)
+def test_a_program_that_never_gets_ready_is_untested(subject, evidence):
+    results = [each for each in results_of(subject) if each.verdict != "not-applicable"]
+    assert {result.verdict for result in results} == {"untested"}
+    assert all(words in results[0].saw for words in evidence), results[0].saw
+
+
+def test_another_programs_port_is_not_taken_for_readiness():
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        result = result_of(Subject(kind="service", command="sleep 30", ready={"port": port}), RULE)
+    assert result.verdict == "untested"
+    assert f"port {port} was taken" in result.saw
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.dictionaries(st.text(), st.text(), max_size=2), max_size=4),
+    st.sampled_from([b"", b"a banner\n"]),
+    st.sampled_from([b"", b"Content-Type: application/vscode-jsonrpc\r\n"]),
+    st.integers(1, 50),
+)
+def test_lsp_frames_are_read_however_they_are_split(messages, noise, header, size):
+    bodies = [json.dumps(each, ensure_ascii=False, indent=1).encode() for each in messages]
+    data = b"".join(
+        b"%bContent-Length: %d\r\n%b\r\n%b" % (noise, len(b), header, b) for b in bodies
+    )
+    reader = HeaderReader()
+    read = [each for at in range(0, len(data), size) for each in reader.feed(data[at : at + size])]
+    assert read == messages

@@ -1,0 +1,98 @@
+"""No environment value reaches a report, and a program's output stays text in each."""
+
+import json
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from exeunt_kit.check.redaction import Redactor
+from support.checking import result_of, run_check, script, write_config
+
+SECRETS = {"TOKEN": "s3cr3t/t0k+en", "PEM": "BEGIN\nfirstpemline\nsecondpemline", "PIN": 'q"7'}
+INHERITED = {"CI_KEY": "inherited-key-1234"}
+BLAB = """
+    import urllib.parse
+    for name in ("TOKEN", "PEM", "PIN", "CI_KEY"):
+        value = os.environ[name]
+        print(value, json.dumps(value), urllib.parse.quote(value, safe=""), file=sys.stderr)
+    print("x" * 295 + os.environ["TOKEN"], file=sys.stderr); print(os.environ["TOKEN"])
+"""
+STAYS = """
+    if os.fork() == 0:
+        os.execv("/bin/sh", [os.environ["TOKEN"], "-c", "sleep 30; :", os.environ["CI_KEY"]])
+    print("up"); signal.pause()
+"""
+REFUSES = """
+    print(json.dumps({"id": json.loads(input())["id"], "error": os.environ["PEM"]})); input()
+"""
+OUTPUTS = ("--junit", "junit.xml", "--markdown", "summary.md")
+
+
+def everything(folder, checked):
+    files = [(folder / name).read_text() for name in ("report.json", "junit.xml", "summary.md")]
+    return [checked.out + checked.err, *files]
+
+
+@pytest.mark.parametrize(
+    ("kind", "source", "status"), [("cli", STAYS, 1), ("cli", "", 3), ("acp", REFUSES, 3)]
+)
+def test_no_value_reaches_any_report(kind, source, status, tmp_path):
+    command = list(script(kind, BLAB + source).command)
+    keys = {"env": SECRETS, "deadlines": {"drain": 0.1}}
+    write_config(tmp_path, kind=kind, command=command, **keys)
+    checked = run_check(tmp_path, "--rule", "leaves-nothing", *OUTPUTS, env=INHERITED)
+    assert checked.status == status, checked.out
+    for text in everything(tmp_path, checked):
+        assert "${TOKEN}" in text and "${CI_KEY}" in text and "${PIN}" in text
+        for piece in ("s3cr", "t0k", "pemline", "inherited-key", 'q"7', "q%227"):
+            assert piece not in text
+
+
+def test_a_value_on_the_command_line_is_put_back_by_the_shell():
+    argv = ["printf", "%s|", "--key=inherited-key-1234", "it's inherited-key-1234!", ""]
+    command = Redactor(INHERITED).command(argv)
+    assert "inherited" not in command
+    again = subprocess.run(
+        ["/bin/sh", "-c", command], env=INHERITED, capture_output=True, text=True
+    )
+    assert again.stdout == "".join(f"{word}|" for word in argv[2:])
+
+
+def test_a_value_that_the_tail_cuts_in_two_is_not_shown():
+    source = "sys.stderr.write(os.environ['TOKEN'] * 20000)"
+    result = result_of(script("lsp", source, env=SECRETS), "leaves-nothing")
+    assert result.saw.rpartition("| ")[2].startswith("${TOKEN}${TOKEN}")
+
+
+def test_short_values_and_paths_leave_other_words_alone():
+    redact = Redactor({"HOME": "/usr/bin", "SHLVL": "2"}, {"DEBUG": "1", "EMPTY": ""})
+    assert redact("/usr/bin/x 2 141 DEBUG=1") == "/usr/bin/x 2 141 DEBUG=${DEBUG}"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text("ab.\\\n", min_size=4), min_size=1, max_size=3), st.text("ab.\\\n "))
+def test_values_are_hidden_however_they_overlap(values, noise):
+    redact = Redactor({}, {f"V{n}": value for n, value in enumerate(values)})
+    shown = redact(noise.join(["", *values, ""]))
+    assert not any(value.strip() in shown for value in values if len(value.strip()) >= 4)
+
+
+def test_hostile_output_stays_text_everywhere(tmp_path):
+    lines = ["\x1b]0;title\x07\x1b[2J\r\0", "```", "<script>]]>[bold]x", "::error::boom", "\u202e"]
+    source = f"sys.stderr.buffer.write({chr(10).join(lines).encode()!r} + b'\\xff')"
+    name = "<img src=x> `|\x1b[31m\n# x"
+    write_config(tmp_path, name, kind="lsp", command=list(script("lsp", source).command))
+    checked = run_check(tmp_path, *OUTPUTS)
+    for text in everything(tmp_path, checked):
+        assert not {*text} & {*"\x1b\x07\r\0"}
+        assert not any(line.lstrip().startswith("::") for line in text.splitlines())
+    assert "| <script>]]>[bold]x" in checked.out
+    assert "<script>]]>" in ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text
+    page = MarkdownIt().enable("table").render((tmp_path / "summary.md").read_text())
+    assert "<script" not in page and "<img" not in page and "<h1" not in page
+    assert "&lt;script&gt;" in page and page.count("<pre>") == 1
+    assert "\u202e" not in json.dumps(checked.report.results[0].saw, ensure_ascii=False)

@@ -1,0 +1,88 @@
+"""Ways to check a program, in this process or through the command, and to read the verdicts."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import textwrap
+from dataclasses import dataclass
+
+import exeunt_fixture
+from exeunt_kit.check import Subject, _driver
+from exeunt_kit.check.examination import examine
+from exeunt_kit.journey import travel
+from exeunt_kit.report import Report, word_for
+
+SCRIPTS = sysconfig.get_path("scripts")
+EXEUNT = os.path.join(SCRIPTS, "exeunt")
+
+
+def results_of(subject, *rules, strict=False):
+    return travel(_driver, examine("it", subject, rules=rules, strict=strict, again=""))
+
+
+def result_of(subject, rule):
+    return results_of(subject, rule)[0]
+
+
+def findings(results):
+    """Return all that is neither a pass nor inapplicable, as {rule: word}. The first word wins."""
+    found = {}
+    for result in results:
+        if result.verdict not in ("pass", "not-applicable"):
+            found.setdefault(result.rule or result.segment, word_for(result))
+    return found
+
+
+def script(kind, source, *arguments, **settings):
+    """Return a few lines of Python as a subject. It ends within a minute, whatever it does."""
+    prelude = "import json, os, signal, sys, time; signal.alarm(60)\n"
+    command = [sys.executable, "-ISuc", prelude + textwrap.dedent(source), *arguments]
+    return Subject(kind=kind, command=command, **settings)
+
+
+def subject_argv(*words):
+    return exeunt_fixture.command("subject", *words)
+
+
+@dataclass
+class Checked:
+    status: int
+    out: str
+    err: str
+    report: Report | None
+
+    @property
+    def findings(self):
+        return findings(self.report.results)
+
+
+def run_check(folder, *arguments, env=None):
+    path = folder / "report.json"
+    path.unlink(missing_ok=True)
+    done = subprocess.run(
+        [EXEUNT, "check", "--json", path, *arguments],
+        cwd=folder,
+        env={**os.environ, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    report = Report.model_validate_json(path.read_bytes()) if path.exists() else None
+    return Checked(done.returncode, done.stdout, done.stderr, report)
+
+
+def write_config(folder, name="it", **keys):
+    lines = [f"{key.replace('_', '-')} = {_toml(value)}\n" for key, value in keys.items()]
+    with open(folder / "exeunt.toml", "a", encoding="utf-8") as file:
+        file.writelines([f"[subjects.{_toml(name)}]\n", *lines])
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, default=str)

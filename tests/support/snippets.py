@@ -1,0 +1,44 @@
+"""Runs the Python, Node and shell programs on a conformance page against that page's rule."""
+
+import re
+import sys
+
+from exeunt_kit import recipe
+from exeunt_kit.check import Subject
+from exeunt_kit.check.checks import all_checks
+from support.checking import results_of, subject_argv
+
+PAGES = {check.rule.id: check.recipe for check in all_checks()}
+_LANGUAGES = {"python": (sys.executable, "py"), "js": ("node", "mjs"), "sh": ("sh", "sh")}
+_ECHO = {"kind": "stdio", "warm_up": [{"send": "hello", "expect": "hello"}]}
+_SETTINGS = {
+    "ends-on-ctrl-c": {"kind": "stdio"},
+    "honours-exit-table": {"exits": [{"status": 3, "args": ["missing"], "stderr": "settings"}]},
+    "ends-on-eof": _ECHO,
+    "ends-when-client-dies": _ECHO,
+    "lsp-exit-codes": {"kind": "lsp"},
+    "frees-its-port": {"kind": "service"},
+    "finishes-in-flight": {"kind": "service", "slow_request": {"http": "/slow"}},
+    "forwards-term": {"kind": "wrapper"},
+    "forwards-int-and-hup": {"kind": "wrapper"},
+    "passes-status": {"kind": "wrapper"},
+    "passes-eof": {"kind": "wrapper"},
+}
+
+
+def blocks(rule):
+    prose = recipe.parse(recipe.bundled()[PAGES[rule]]).prose
+    return re.findall(r"^```(\w*)\n(.*?)^```$", prose, re.MULTILINE | re.DOTALL)
+
+
+def assert_keeps_its_rule(rule, language, folder):
+    settings = {"kind": "cli", **_SETTINGS.get(rule, {})}
+    kind, (interpreter, suffix) = settings["kind"], _LANGUAGES[language]
+    path = folder / f"snippet.{suffix}"
+    path.write_text(dict(blocks(rule))[language])
+    arguments = {"wrapper": ["{child}"], "service": ["{port}"]}.get(kind, [])
+    if language == "sh" and kind in ("lsp", "service"):  # The script only starts the server.
+        arguments = subject_argv(kind, *["--port", "{port}"] * (kind == "service"))
+    subject = Subject(command=[interpreter, path, *arguments], cwd=folder, **settings)
+    results = results_of(subject, rule)
+    assert {result.verdict for result in results} == {"pass"}, [each.saw for each in results]
