@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ._plan import Mode as Mode
     from ._plan import Reason as Reason
     from ._plan import StopPlan as StopPlan
+    from ._platform import can_contain as can_contain
     from ._result import Failed as Failed
     from ._result import Result as Result
     from ._run import run as run
@@ -62,6 +63,7 @@ else:
             "_members": "GroupEnding GroupStopping Member",
             "_options": "DEVNULL INHERIT PIPE STDOUT SpawnOptions",
             "_plan": "Intent Mode Reason StopPlan",
+            "_platform": "can_contain",
             "_result": "Failed Result",
             "_run": "run",
             "_signals": "signal_name signal_number",

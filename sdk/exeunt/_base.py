@@ -3,18 +3,23 @@
 import atexit
 import logging
 import os
+import sys
 import weakref
 from typing import Any
 
 from . import _ending, _options
 from ._ending import Ending
 from ._exit import Exit, attribute
-from ._keeper.link import Link
 from ._options import Command, SpawnOptions
 from ._plan import Intent, Mode, Reason
 from ._signals import signal_number
 from ._stdio import Stdio
 from .tables import DEFAULT
+
+if sys.platform == "win32":
+    from ._keeper.windows.link import Link
+else:
+    from ._keeper.link import Link
 
 SPILL_LIMIT = 64 << 20  # how much unread output a wait or a stop takes in, for each stream
 
@@ -47,6 +52,7 @@ class BaseChild:
         self.pid, self.argv = link.pid, tuple(map(os.fsdecode, argv))
         self._table = options.get("table", DEFAULT)
         self._owner = os.getpid()
+        self._forced = False
         self._exit: Exit | None = None
         self._ending: Ending | None = None
 
@@ -74,11 +80,13 @@ class BaseChild:
             self._link.tell("signal", signal)
             return
         if intent.mode is Mode.FORCE:
+            self._forced = True
             self._link.tell("force", intent.reason.value)
         else:
             within = intent.within and float(intent.within)
             self._link.tell("stop", intent.reason.value, signal, intent.allow_override, within)
-        self._stop_began()
+        if not self._forced:  # an EOF ahead of the kill would start a drain that cannot finish
+            self._stop_began()
 
     def send_signal(self, signal: int | str) -> None:
         """Send one signal to the program alone, starting no clock. SIGKILL forces a stop."""
@@ -178,4 +186,5 @@ def _forget_all() -> None:
     _dropped.clear()
 
 
-os.register_at_fork(after_in_child=_forget_all)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_all)

@@ -9,6 +9,7 @@ from ._base import BaseChild, leaving
 from ._cancel import finish
 from ._ending import Ending
 from ._exit import Exit
+from ._keeper import pipes
 from ._options import Command, SpawnOptions
 from ._plan import Intent, Reason, stopping
 from ._streams import Input, Output
@@ -36,7 +37,8 @@ class Child(BaseChild):
         self.stderr = self._outputs[2].stream if 2 in ours else None
         self._exited = asyncio.Event()
         self._gone: asyncio.Future[Ending] = loop.create_future()
-        loop.add_reader(self._link.fileno(), self._hear)
+        self._watcher = pipes.watcher(loop)
+        self._watcher.add_reader(self._link.fileno(), self._hear)
         if "exited" in self._link.reports or self._link.over:  # it came with the start
             loop.call_soon(self._hear)
 
@@ -98,10 +100,13 @@ class Child(BaseChild):
 
     def _hear(self) -> None:
         self._absorb()
-        if self._exit is not None:
+        if self._exit is not None and not self._exited.is_set():
             self._exited.set()
+            if self._ending is None:
+                for output in self._outputs.values():
+                    output.catch_up()
         if self._ending is not None and not self._gone.done():
-            self._loop.remove_reader(self._link.fileno())
+            self._watcher.remove_reader(self._link.fileno())
             if self._input:
                 self._input.abort()
             for number, output in self._outputs.items():

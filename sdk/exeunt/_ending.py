@@ -1,12 +1,14 @@
 """The end of a whole tree."""
 
 import shlex
+import sys
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from ._exit import Exit
 from ._plan import Mode, Reason
+from ._platform import can_contain
 from ._signals import signal_name
 from ._text import printable
 
@@ -49,7 +51,10 @@ class Ending:
     applied: Mode | None
     """The mode that it took, or `None` if the tree ended by itself."""
     mechanism: str
-    """The last means used: `"none"`, `"eof"`, or a signal's name."""
+    """The last means used: `"none"`, `"eof"`, or a signal's name.
+
+    Windows has `"CTRL_BREAK"` and `"TERMINATE"` in place of signals.
+    """
     contained: bool
     """True only if every descendant is known to be gone."""
     leftovers: tuple[Process, ...] = ()
@@ -70,11 +75,12 @@ _STEPS = {
     "exit": "exit",
     "gone": "tree gone",
 }
+_ON_WINDOWS = {"SIGBREAK": "CTRL_BREAK", "SIGKILL": "TERMINATE"} if sys.platform == "win32" else {}
 
 
 def from_report(exit: Exit, report: dict[str, Any]) -> Ending:
     rung, steps = Rung(report["rung"]), report["steps"]
-    means = [signal_name(signal) for _, _, signal in steps if signal]
+    means = [_means(signal) for _, _, signal in steps if signal]
     return Ending(
         exit,
         rung,
@@ -86,7 +92,7 @@ def from_report(exit: Exit, report: dict[str, Any]) -> Ending:
         _processes(report["leftovers"]),
         _processes(report["survivors"]),
         tuple(
-            Step(at - steps[0][0], _STEPS[what].format(signal and signal_name(signal)))
+            Step(at - steps[0][0], _STEPS[what].format(signal and _means(signal)))
             for at, what, signal in steps
         ),
     )
@@ -95,12 +101,17 @@ def from_report(exit: Exit, report: dict[str, Any]) -> Ending:
 def after_keeper_died(exit: Exit, swept: bool, survivors: list[tuple[int, list[str]]]) -> Ending:
     """The zygote has `swept` up with SIGKILL, unless it was killed as well."""
     rung, applied, means = (
-        (Rung.KILL, Mode.FORCE, "SIGKILL") if swept else (Rung.NONE, None, "none")
+        (Rung.KILL, Mode.FORCE, _means(9)) if swept else (Rung.NONE, None, "none")
     )
-    contained = swept and not survivors
+    contained = swept and not survivors and can_contain()
     return Ending(
         exit, rung, Reason.KEEPER_DIED, None, applied, means, contained, (), _processes(survivors)
     )
+
+
+def _means(signal: int) -> str:
+    name = signal_name(signal)
+    return _ON_WINDOWS.get(name, name)
 
 
 def _processes(described: list[tuple[int, list[str]]]) -> tuple[Process, ...]:

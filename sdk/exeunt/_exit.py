@@ -11,6 +11,7 @@ _LOST = Row(Kind.UNKNOWN, meaning="The status was lost, so the program may or ma
 _STOPPED = Row(Kind.STOPPED, meaning="It ended on a signal that its owner sent.")
 _KILLED = Row(Kind.KILLED, meaning="Its owner killed it, so it had no chance to clean up.")
 _CRASH = Row(Kind.CRASH)
+_CONTROL_C_EXIT, _SIGBREAK = 0xC000013A, 21
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def attribute(
         return Exit(_LOST.kind, None, None, None, None, _LOST.meaning, tail)
     code, signal = (returncode, None) if returncode >= 0 else (None, signal_name(-returncode))
     number = -returncode if signal else returncode - 128  # wrappers report a signal as 128+N
+    if returncode == _CONTROL_C_EXIT:  # how Windows reports death by CTRL_BREAK
+        number = _SIGBREAK
     row = table.rows.get(signal or returncode)
     if row is None and number in sent and terminates(name := signal_name(number)):
         row = _KILLED if name == "SIGKILL" else _STOPPED

@@ -1,6 +1,7 @@
 """The options of a spawn, checked and turned into a request for the keeper."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, TypedDict
 
@@ -94,7 +95,10 @@ _PLAN = StopPlan()
 
 def _environment(env: Mapping[str, str] | Mapping[bytes, bytes] | None) -> dict[bytes, bytes]:
     if env is None:
-        return dict(os.environb)
+        if sys.platform != "win32":
+            return dict(os.environb)
+        # Names such as "=C:" are cmd.exe's notes to itself.
+        env = {name: value for name, value in os.environ.items() if "=" not in name}
     encoded = {}
     for name, value in env.items():
         key = _encode("an environment name", name)

@@ -1,6 +1,7 @@
 """Open the descriptors that a child starts with."""
 
 import os
+import sys
 
 from ._keeper.descriptors import Descriptor, inheritable, pipe
 from ._options import DEVNULL, INHERIT, PIPE, STDOUT, SpawnOptions, Stream
@@ -19,6 +20,8 @@ class Stdio:
     def open(self, options: SpawnOptions) -> None:
         foreground = options.get("foreground")
         for fd in options.get("pass_fds", ()):
+            if sys.platform == "win32":
+                raise ValueError("pass_fds needs POSIX: a Windows program gets only three streams")
             if fd > 2 or fd < 0:
                 self.fds[int(fd)] = _checked("pass_fds", fd)
         stdin, stderr = options.get("stdin"), options.get("stderr")
@@ -43,7 +46,7 @@ class Stdio:
 
     def _stream(self, number: int, stream: Stream) -> int:
         if stream == PIPE:
-            reader, writer = pipe()
+            reader, writer = pipe(we_write=number == 0)
             self.ours[number], theirs = (writer, reader) if number == 0 else (reader, writer)
         elif stream is not None and stream not in (INHERIT, DEVNULL):
             return _checked(_NAMES[number], stream)

@@ -6,7 +6,6 @@ can fall between, and cannot be emptied on the spot when a tree ends. These can.
 
 import asyncio
 import io
-import os
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -27,11 +26,11 @@ class Output(asyncio.ReadTransport):
         super().__init__()
         self.stream = asyncio.StreamReader(LINE_LIMIT, loop)
         self.stream.set_transport(self)
-        self._loop, self._pipe, self._fd = loop, pipe, pipe.fileno()
+        self._watcher, self._pipe, self._fd = pipes.watcher(loop), pipe, pipe.fileno()
         self._reading = self._paused = self._spilling = self._enlarged = False
         self._spilled = 0
         self._deliver: Callable[[bytes], object] = self.stream.feed_data
-        os.set_blocking(self._fd, False)
+        pipes.set_blocking(self._fd, False)
         self._update()
 
     def collect(self) -> io.BytesIO:
@@ -45,16 +44,21 @@ class Output(asyncio.ReadTransport):
         self._spilling = True
         self._update()
 
+    def catch_up(self) -> None:
+        """Read now, so that a program's last words do not trail the news of its exit."""
+        if self._reading:
+            self._read()
+
     def finish(self, to_eof: bool) -> None:
         """Take what remains, and close. `to_eof` is for a pipe whose writer is about to close."""
         if self.is_closing():
             return
         if to_eof:
-            os.set_blocking(self._fd, True)
-            while data := os.read(self._fd, _READ_SIZE):
+            pipes.set_blocking(self._fd, True)
+            while data := pipes.read(self._fd, _READ_SIZE):
                 self._deliver(data)
         elif waiting := pipes.unread(self._fd):
-            self._deliver(os.read(self._fd, waiting))
+            self._deliver(pipes.read(self._fd, waiting))
         self.close()
 
     def pause_reading(self) -> None:
@@ -71,7 +75,7 @@ class Output(asyncio.ReadTransport):
     def close(self) -> None:
         if self._reading:
             self._reading = False
-            self._loop.remove_reader(self._fd)
+            self._watcher.remove_reader(self._fd)
         self._pipe.close()
         self.stream.feed_eof()
 
@@ -80,13 +84,13 @@ class Output(asyncio.ReadTransport):
         if wanted != self._reading and not self.is_closing():
             self._reading = wanted
             if wanted:
-                self._loop.add_reader(self._fd, self._read)
+                self._watcher.add_reader(self._fd, self._read)
             else:
-                self._loop.remove_reader(self._fd)
+                self._watcher.remove_reader(self._fd)
 
     def _read(self) -> None:
         try:
-            data = os.read(self._fd, _READ_SIZE if self._enlarged else pipes.CHUNK)
+            data = pipes.read(self._fd, _READ_SIZE if self._enlarged else pipes.CHUNK)
         except BlockingIOError:
             return
         if not data:
@@ -106,11 +110,11 @@ class Input(asyncio.WriteTransport):
     def __init__(self, loop: asyncio.AbstractEventLoop, pipe: Descriptor) -> None:
         super().__init__()
         self._protocol = asyncio.StreamReaderProtocol(asyncio.StreamReader(loop=loop), loop=loop)
-        self._loop, self._pipe, self._fd = loop, pipe, pipe.fileno()
+        self._watcher, self._pipe, self._fd = pipes.watcher(loop), pipe, pipe.fileno()
         self._pending: deque[memoryview] = deque()
         self._size = 0
         self._closing = self._paused = self._waiting = False
-        os.set_blocking(self._fd, False)
+        pipes.set_blocking(self._fd, False)
         self.stream: asyncio.StreamWriter = _Writer(self, self._protocol, None, loop)
 
     def write(self, data: "bytes | bytearray | memoryview[Any]") -> None:
@@ -157,7 +161,7 @@ class Input(asyncio.WriteTransport):
     def _flush(self) -> None:
         try:
             while self._pending:
-                written = os.write(self._fd, self._pending[0])
+                written = pipes.write(self._fd, self._pending[0])
                 self._size -= written
                 self._pending[0] = self._pending[0][written:]
                 if self._pending[0]:
@@ -177,9 +181,9 @@ class Input(asyncio.WriteTransport):
 
     def _wait_for_room(self, wanted: bool) -> None:
         if wanted and not self._waiting:
-            self._loop.add_writer(self._fd, self._flush)
+            self._watcher.add_writer(self._fd, self._flush)
         elif self._waiting and not wanted:
-            self._loop.remove_writer(self._fd)
+            self._watcher.remove_writer(self._fd)
         self._waiting = wanted
 
 

@@ -3,7 +3,8 @@
     owner ──socket── keeper ── child ── descendants
 
 A keeper is the child's parent and adopts its orphans, so the tree is exactly the keeper's
-descendants. Keepers fork from one zygote, which cleans up after any that is killed.
+descendants. Keepers fork from one zygote, which cleans up after any that is killed. That is
+Linux; `portable` and `windows` say how the other systems differ.
 
 Everything here also runs under `python -I -S`, once for each owner and in memory once for each
 child. So it imports very little: the C modules behind `signal` and `socket`, and not `typing`.
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 else:
     import _signal
 
-__all__ = ["NAME", "_signal"]
+__all__ = ["ADAPTER", "LAST_REPORTS", "NAME", "_signal"]
 
 NAME = "exeunt-keeper"
+ADAPTER = "EXEUNT_ADAPTER"
+LAST_REPORTS = ("ended", "lost", "failed")

@@ -8,10 +8,30 @@ from .ladder import NEVER, Ladder
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, Protocol
 
-    from .tree import Tree
     from .wire import Message
+
+    class Tree(Protocol):
+        """What each platform supplies. The signalling methods say whether they reached anything."""
+
+        contained: bool
+        status: int | None
+        empty: bool
+
+        def describe(self) -> list[tuple[int, list[str]]]: ...
+        def forward(self, signal: int) -> bool: ...
+        def signal_leader(self, signal: int) -> bool: ...
+        def signal_rest(self, signal: int, step: str) -> bool: ...
+        def resend(self, signal: int) -> bool: ...
+        def kill(self) -> bool: ...
+
+
+SIGKILL = 9  # Windows has no name for it
+
+
+class Undeliverable(Exception):
+    """A tree cannot be signalled politely at all, so there is no grace period to wait out."""
 
 
 class Custody:
@@ -78,7 +98,10 @@ class Custody:
             self._note("timeout", "graceful")
             self._ladder.hurry(now)
         for action in self._ladder.due(now):
-            self._act(now, action)
+            try:
+                self._act(now, action)
+            except Undeliverable:
+                self._ladder.force(now)
         if self._ladder.phase == ladder.DONE:
             reports.append(self._ending(now))
         return reports
@@ -101,13 +124,13 @@ class Custody:
     def _act(self, now: float, action: str) -> None:
         tree, signal = self.tree, self._signal
         if action == ladder.KILL:
-            self._sent.add(_signal.SIGKILL)
+            self._sent.add(SIGKILL)
             tree.kill()
             if self._rung != "kill":
-                self._climb(now, "kill", "tree", _signal.SIGKILL)
+                self._climb(now, "kill", "tree", SIGKILL)
         elif action == ladder.LEADER:
-            self._sent.add(signal)
             tree.signal_leader(signal)
+            self._sent.add(signal)
             self._climb(now, "signal", "program", signal)
         elif action == ladder.RESEND:
             tree.resend(signal)

@@ -9,7 +9,12 @@ from __future__ import annotations
 import _socket
 import _thread
 import os
+import sys
 from _weakrefset import WeakSet
+
+from . import pipes
+
+_SO_NOSIGPIPE = 0x1022
 
 _ours: WeakSet[Descriptor | Socket] = WeakSet()
 _no_forks = _thread.RLock()  # held from the birth of a descriptor until it is listed
@@ -27,7 +32,11 @@ class Descriptor:
     def close(self) -> None:
         fd, self._fd = self._fd, -1
         if fd >= 0:
-            os.close(fd)
+            pipes.close(fd)
+
+    def detach(self) -> int:
+        fd, self._fd = self._fd, -1
+        return fd
 
     __del__ = close
 
@@ -37,46 +46,48 @@ class Socket(_socket.socket):
         self.close()
 
 
-def pipe() -> tuple[Descriptor, Descriptor]:
+def pipe(we_write: bool) -> tuple[Descriptor, Descriptor]:
     with _no_forks:
-        reader, writer = map(Descriptor, os.pipe())
+        reader, writer = map(Descriptor, pipes.create(we_write))
     return reader, writer
 
 
-def socket_pair() -> tuple[Socket, Descriptor]:
-    """Our end, and the end to give away."""
-    with _no_forks:
-        near, far = _socket.socketpair()
-        near.setblocking(True)  # whatever socket.setdefaulttimeout says
-        far.setblocking(True)
-        ours = Socket(fileno=near.detach())
-        ours.setblocking(True)
-        _ours.add(ours)
-        return ours, Descriptor(far.detach())
-
-
 def inheritable(fd: int) -> bool:
-    """Whether exec would pass `fd` on. If the owner closed stdout, 1 may now be anything."""
+    """Whether a child should get `fd`. If the owner closed stdout, 1 may now be anything."""
     try:
-        return os.get_inheritable(fd)
+        return os.get_inheritable(fd) or sys.platform == "win32"  # where the flag says nothing
     except OSError:
         return False
 
 
-def _disarm() -> None:
-    global _no_forks
-    _no_forks = _thread.RLock()
-    held = [fd for each in _ours if (fd := each.fileno()) >= 0]
-    if held:
-        # Replaced, not closed: the objects that hold these numbers live on in the fork.
-        null = os.open(os.devnull, os.O_RDWR)
-        for fd in held:
-            os.dup2(null, fd, inheritable=False)
-        os.close(null)
+if sys.platform != "win32":
 
+    def socket_pair() -> tuple[Socket, Descriptor]:
+        """Our end, and the end to give away."""
+        with _no_forks:
+            near, far = _socket.socketpair()
+            near.setblocking(True)  # whatever socket.setdefaulttimeout says
+            far.setblocking(True)
+            ours = Socket(fileno=near.detach())
+            ours.setblocking(True)
+            if sys.platform == "darwin":
+                ours.setsockopt(_socket.SOL_SOCKET, _SO_NOSIGPIPE, 1)
+            _ours.add(ours)
+            return ours, Descriptor(far.detach())
 
-os.register_at_fork(
-    before=lambda: _no_forks.acquire(),
-    after_in_parent=lambda: _no_forks.release(),
-    after_in_child=_disarm,
-)
+    def _disarm() -> None:
+        global _no_forks
+        _no_forks = _thread.RLock()
+        held = [fd for each in _ours if (fd := each.fileno()) >= 0]
+        if held:
+            # Replaced, not closed: the objects that hold these numbers live on in the fork.
+            null = os.open(os.devnull, os.O_RDWR)
+            for fd in held:
+                os.dup2(null, fd, inheritable=False)
+            os.close(null)
+
+    os.register_at_fork(
+        before=lambda: _no_forks.acquire(),
+        after_in_parent=lambda: _no_forks.release(),
+        after_in_child=_disarm,
+    )

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 
 from . import _signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+assert sys.platform != "win32"
 
 _CATCHABLE = _signal.valid_signals() - {_signal.SIGKILL, _signal.SIGSTOP}
 _KEEP_LOOKING = (errno.ENOENT, errno.ENOTDIR, errno.EACCES)

@@ -6,15 +6,17 @@ import _socket
 import _thread
 import errno
 import os
+import sys
 
-from . import pool, wire
+from . import LAST_REPORTS, launch, pool, wire
 from .descriptors import Descriptor, Socket
-from .launch import bad_directory
 from .system import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+assert sys.platform != "win32"
 
 _ATTEMPTS = 8  # more than the idle keepers, any of which may have been killed
 
@@ -62,7 +64,7 @@ class Link:
     @property
     def over(self) -> bool:
         """Whether the last report is in."""
-        return not self.reports.keys().isdisjoint(("ended", "lost", "failed"))
+        return not self.reports.keys().isdisjoint(LAST_REPORTS)
 
     def fileno(self) -> int:
         return -1 if self._sock is None else self._sock.fileno()
@@ -72,8 +74,8 @@ class Link:
         with self._lock:
             try:
                 if self._sock is not None:
-                    self._sock.sendall(wire.encode(*order), _socket.MSG_NOSIGNAL)
-            except ConnectionError:  # `listen` will find out
+                    wire.send(self._sock, wire.encode(*order), [])
+            except OSError:  # the keeper has gone, and `listen` will find out
                 pass
 
     def listen(self, block: bool = False) -> None:
@@ -114,7 +116,10 @@ class Link:
             self._reusable = False
             if self._asked:  # else it would land inside a request that was cut short
                 self.tell("force", "cancelled")
-            self._sock.shutdown(_socket.SHUT_WR)
+            try:
+                self._sock.shutdown(_socket.SHUT_WR)
+            except OSError:  # macOS refuses once the keeper has gone
+                pass
             while not self.over:
                 self.listen(block=True)
             self.release()
@@ -148,4 +153,4 @@ def _open_directory(cwd: str | None) -> Descriptor | None:
             return None
         if cwd is None or error.errno in (errno.EMFILE, errno.ENFILE):
             raise
-        raise bad_directory(error, cwd) from None
+        raise launch.bad_directory(error, cwd) from None

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import os
 import resource
+import sys
 
-from . import NAME
+from . import ADAPTER, NAME, _signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Collection, Container
     from typing import Any
+
+assert sys.platform == "linux"
 
 CONTAINED = True
 DIRECTORY_FLAGS = os.O_PATH | os.O_DIRECTORY
+AWAIT_RECEIPT = False
 
 _PR_SET_NAME, _PR_SET_CHILD_SUBREAPER = 15, 36
+_SI_KERNEL = 0x80
 _SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434
 _HAS_CHILDREN_FILE = os.path.exists("/proc/thread-self/children")
 _LIMITS = sorted({value for name, value in vars(resource).items() if name.startswith("RLIMIT_")})
@@ -76,6 +81,10 @@ class Member:
                 os.close(pidfd)
 
 
+def helper_environment() -> dict[str, str]:
+    return {**os.environ, ADAPTER: ""}
+
+
 def become_helper() -> None:
     """Adopt orphans, and take a name that `killall python` does not match."""
     global _libc
@@ -92,6 +101,10 @@ def watch(pid: int) -> int | None:
     """A descriptor that is readable once `pid` has ended, if the kernel gives one."""
     pidfd: int = _libc.syscall(_SYS_PIDFD_OPEN, pid, 0)  # some builds lack os.pidfd_open
     return pidfd if pidfd >= 0 else None
+
+
+def watch_after_fork(pid: int, inherited: int | None) -> int | None:
+    return inherited
 
 
 def descendants(apart_from: Container[int] = ()) -> list[Member]:
@@ -112,6 +125,17 @@ def descendants(apart_from: Container[int] = ()) -> list[Member]:
                 parents.append(pid)
                 known.add(pid)
     return found
+
+
+def strays(alive: Container[int], killed: Collection[int]) -> list[Member]:
+    """What the `killed` keepers left to the zygote."""
+    return descendants(apart_from=alive)
+
+
+def next_signal(signals: Collection[int]) -> tuple[int, bool]:
+    """Wait for a signal, and say whether the terminal sent it."""
+    info = _signal.sigwaitinfo(signals)
+    return info.si_signo, info.si_code == _SI_KERNEL
 
 
 def inheritance() -> tuple[int, object]:

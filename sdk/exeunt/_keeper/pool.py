@@ -6,10 +6,13 @@ import _thread
 import os
 import sys
 import time
-from select import POLLIN
 
-from . import NAME, _signal, pipes, wire
-from .descriptors import Socket, socket_pair
+from . import NAME, _signal, descriptors, pipes, wire
+from .descriptors import Socket
+from .pipes import POLLIN
+from .system import system
+
+assert sys.platform != "win32"
 
 _MAX_IDLE = 4
 _HANDSHAKE = 20.0
@@ -34,7 +37,7 @@ class Pool:
     @property
     def alive(self) -> bool:
         fd = self._control.fileno()
-        return fd >= 0 and not pipes.wait({fd: POLLIN}, 0)  # it speaks only by closing
+        return fd >= 0 and not pipes.wait({fd: POLLIN}, 0)  # unasked, it only closes
 
     def take(self) -> Socket:
         with _lock:
@@ -66,9 +69,11 @@ class Pool:
     def _fork(self) -> Socket:
         if self._control.fileno() < 0:
             raise BrokenPipeError("another thread has retired this zygote")
-        ours, theirs = socket_pair()
+        ours, theirs = descriptors.socket_pair()
         try:
             wire.send(self._control, b"k", [theirs.fileno()])
+            if system.AWAIT_RECEIPT:
+                self._control.recv(1)
         finally:
             theirs.close()
         return ours
@@ -93,7 +98,8 @@ def _start_zygote() -> Socket:
     if not sys.executable or getattr(sys, "frozen", False):
         raise RuntimeError("exeunt needs a Python interpreter at sys.executable to run its keeper")
     argv = [sys.executable, "-I", "-S", "-c", _BOOT, NAME, _PACKAGE_ROOT, str(os.getpid())]
-    ours, theirs = socket_pair()
+    environment = system.helper_environment()
+    ours, theirs = descriptors.socket_pair()
     try:
         # Through 0, because a dup2 onto itself leaves close-on-exec set on some systems.
         first = 0 if theirs.fileno() == 3 else 3
@@ -102,7 +108,7 @@ def _start_zygote() -> Socket:
         pid = os.posix_spawn(
             sys.executable,
             argv,
-            os.environ,
+            environment,
             file_actions=[*moves, *nulls],
             setsigmask=_BLOCKED,
         )

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import _thread
 import os
-import select
 
 from . import pipes
 from .tail import Tail
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _BACKLOG = 1 << 20  # past this, a destination that is not reading holds the child up
 _FLUSH_WAIT = 0.25
 
 
 class Stderr:
-    def __init__(self, fd: int, copy_to: int | None, wake: int) -> None:
+    def __init__(self, fd: int, copy_to: int | None, wake: Callable[[], object]) -> None:
         self.fd: int | None = fd
         self._tail = Tail()
         self._relay = None if copy_to is None else _Relay(copy_to, wake)
@@ -26,7 +29,7 @@ class Stderr:
 
     def read(self, size: int = 0) -> None:
         assert self.fd is not None
-        data = os.read(self.fd, size or self._size)
+        data = pipes.read(self.fd, size or self._size)
         if len(data) == pipes.CHUNK == self._size:
             self._size = pipes.enlarge(self.fd)
         self._tail.feed(data)
@@ -53,14 +56,14 @@ class Stderr:
 
     def close(self) -> None:
         if self.fd is not None:
-            os.close(self.fd)
+            pipes.close(self.fd)
             self.fd = None
 
 
 class _Relay:
     """Writes from a thread: the destination is shared, so it cannot be made non-blocking."""
 
-    def __init__(self, fd: int, wake: int) -> None:
+    def __init__(self, fd: int, wake: Callable[[], object]) -> None:
         from _queue import SimpleQueue
 
         self._queue: SimpleQueue[bytes | _thread.LockType] = SimpleQueue()
@@ -85,7 +88,7 @@ class _Relay:
         self._queue.put(done)
         done.acquire(timeout=timeout)
 
-    def _run(self, fd: int, wake: int) -> None:
+    def _run(self, fd: int, wake: Callable[[], object]) -> None:
         while True:
             item = self._queue.get()
             if not isinstance(item, bytes):
@@ -96,7 +99,7 @@ class _Relay:
                 _write_all(fd, item)
                 self._written += len(item)
                 if self.backlog + len(item) > _BACKLOG:
-                    _write_all(wake, b"\0")
+                    wake()
 
 
 def _write_all(fd: int, data: bytes) -> None:
@@ -105,6 +108,6 @@ def _write_all(fd: int, data: bytes) -> None:
         try:
             view = view[os.write(fd, view) :]
         except BlockingIOError:  # someone else made it non-blocking
-            pipes.wait({fd: select.POLLOUT})
+            pipes.wait({fd: pipes.POLLOUT})
         except OSError:  # the reader has gone; the tail still gets the rest
             return

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+import time
 
 from . import NAME, _signal, ladder
 from .system import system
@@ -11,11 +13,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+assert sys.platform != "win32"
+
 _STEPS = {ladder.REST: 1, ladder.READERS: 2, ladder.NESTED: 3}
+_LOOK_SOONEST, _LOOK_LATEST = 0.01, 1.0
 
 
 class Tree:
     contained = system.CONTAINED
+    look_at = ladder.NEVER  # when to `reap` although no child has died
 
     def __init__(self, leader: int, outside_input: int, foreground: bool) -> None:
         self.leader = leader
@@ -35,6 +41,9 @@ class Tree:
                 self.status = os.waitstatus_to_exitcode(status)
         return bool(dead)
 
+    def remember(self) -> None:
+        """Note who is in the tree, before a stop orphans them. A subreaper has no need to."""
+
     def describe(self) -> list[tuple[int, list[str]]]:
         return describe(system.descendants())
 
@@ -44,7 +53,7 @@ class Tree:
             return False
         try:
             os.kill(self.leader, signal)
-        except PermissionError:
+        except (PermissionError, ProcessLookupError):  # some BSDs cannot find a zombie
             return False
         return True
 
@@ -104,6 +113,48 @@ class Tree:
         return member.pid == self.leader and self.status is None
 
 
+class LooseTree(Tree):
+    """Without a subreaper, having no children proves nothing, and orphans die unannounced."""
+
+    def __init__(self, leader: int, outside_input: int, foreground: bool) -> None:
+        super().__init__(leader, outside_input, foreground)
+        self._living: set[int] = set()
+        self._stirred = time.monotonic()
+        self.look_at = self._stirred + _LOOK_SOONEST
+
+    def reap(self) -> bool:
+        reaped, before = super().reap(), self._living
+        if reaped:
+            self._stirred = time.monotonic()
+        self._look()
+        if self.empty and not self._living:
+            self._look()  # one look can miss a process that forks and exits under it
+        self.empty = self.empty and not self._living
+        return reaped or not before <= self._living
+
+    def remember(self) -> None:
+        self._stir()
+        system.descendants()
+
+    def signal_rest(self, signal: int, step: str) -> bool:
+        self._stir()
+        return super().signal_rest(signal, step)
+
+    def kill(self) -> bool:
+        self._stir()
+        return super().kill()
+
+    def _stir(self) -> None:
+        """Look often after something has happened, and less often as time passes."""
+        self._stirred = time.monotonic()
+        self.look_at = min(self.look_at, self._stirred + _LOOK_SOONEST)
+
+    def _look(self) -> None:
+        self._living = {member.pid for member in system.descendants() if not member.zombie}
+        now = time.monotonic()
+        self.look_at = now + min(_LOOK_SOONEST + (now - self._stirred) / 8, _LOOK_LATEST)
+
+
 def reap(flags: int) -> tuple[list[tuple[int, int]], bool]:
     """The children that changed state, with their statuses, and whether no child is left."""
     changed: list[tuple[int, int]] = []
@@ -144,5 +195,5 @@ def _kill_groups(members: list[system.Member]) -> None:
             if member.parent == me and (group := os.getpgid(member.pid)) not in spared:
                 spared.add(group)
                 os.killpg(group, _signal.SIGKILL)
-        except (ProcessLookupError, PermissionError):
+        except (ProcessLookupError, PermissionError):  # macOS gives EPERM for a group of zombies
             pass

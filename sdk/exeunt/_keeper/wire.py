@@ -12,6 +12,7 @@ from __future__ import annotations
 import _socket
 import marshal
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +20,11 @@ if TYPE_CHECKING:
 
     Message = tuple[Any, ...]
 
+assert sys.platform != "win32"
+
 _FDS_AT_ONCE = 250  # Linux takes 253 in one message
 _INT = 4
+_NO_SIGPIPE = getattr(_socket, "MSG_NOSIGNAL", 0)  # macOS has a socket option instead
 
 
 def encode(*message: Any) -> bytes:
@@ -45,9 +49,9 @@ def send(sock: _socket.socket, data: bytes, fds: list[int]) -> None:
             memoryview(batch).cast("i")[index] = fd
         rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, batch)]
         last = start + _FDS_AT_ONCE >= len(fds)
-        data = data[sock.sendmsg([data if last else data[:1]], rights, _socket.MSG_NOSIGNAL) :]
+        data = data[sock.sendmsg([data if last else data[:1]], rights, _NO_SIGPIPE) :]
     if data:
-        sock.sendall(data, _socket.MSG_NOSIGNAL)
+        sock.sendall(data, _NO_SIGPIPE)
 
 
 def receive(sock: _socket.socket) -> tuple[bytes, list[int]]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import _socket
 import gc
 import os
+import sys
 import time
-from select import POLLIN
 
-from . import _signal, pipes, tree, wire
-from .keeper import Keeper
+from . import _signal, keeper, launch, pipes, tree, wire
 from .ladder import KILL_EVERY, KILL_MARGIN, NEVER
-from .launch import leave_session
+from .pipes import POLLIN
 from .system import system
+
+assert sys.platform != "win32"
 
 CONTROL = 3  # where the owner puts our end of its socket
 
@@ -24,19 +25,19 @@ def main(owner: int) -> None:
     os.set_inheritable(CONTROL, False)
     system.become_helper()
     gc.disable()  # a collection would copy every page that a keeper shares with us
-    Zygote(system.watch(owner)).run()
+    Zygote(owner).run()
     os._exit(0)
 
 
 class Zygote:
-    def __init__(self, owner: int | None) -> None:
+    def __init__(self, owner: int) -> None:
         self._control: _socket.socket | None = _socket.socket(fileno=CONTROL)
-        self._owner = owner
+        self._owner_pid, self._owner = owner, system.watch(owner)
         self._woken, self._highest_fd = pipes.wake_on_child_signal()
         # We hold each keeper's socket too, so that its owner sees no EOF before we have cleaned up.
         self._keepers: dict[int, int] = {}
-        self._bereaved: list[int] = []
-        self._give_up_at = NEVER
+        self._bereaved: dict[int, int] = {}
+        self._give_up_at, self._swept = NEVER, False
 
     def run(self) -> None:
         os.write(CONTROL, b"ready")
@@ -51,6 +52,8 @@ class Zygote:
                 self._sweep()
             if self._control and (CONTROL in ready or self._owner in ready):
                 data, fds = wire.receive(self._control) if CONTROL in ready else (b"", [])
+                if fds and system.AWAIT_RECEIPT:
+                    _acknowledge()
                 for fd in fds:
                     self._fork(fd)
                 if not data:
@@ -69,7 +72,7 @@ class Zygote:
         self._keepers[pid] = fd
         # Not before: a private keeper's child inherits the owner's directory and process group.
         os.chdir("/")
-        leave_session()
+        launch.leave_session()
 
     def _be_keeper(self, fd: int) -> None:
         status = 1
@@ -79,7 +82,8 @@ class Zygote:
             os.closerange((self._owner or CONTROL) + 1, self._highest_fd + 1)
             system.become_helper()
             assert self._control is not None
-            Keeper(self._control, self._owner).run()
+            owner = system.watch_after_fork(self._owner_pid, self._owner)
+            keeper.Keeper(self._control, owner).run()
             status = 0
         finally:
             os._exit(status)
@@ -93,15 +97,25 @@ class Zygote:
             elif status == 0:
                 os.close(self._keepers.pop(pid))
             else:
-                self._bereaved.append(self._keepers.pop(pid))
+                self._bereaved[pid] = self._keepers.pop(pid)
                 self._give_up_at = time.monotonic() + KILL_MARGIN
+                self._swept = system.CONTAINED  # else to find nothing proves nothing
 
     def _sweep(self) -> None:
-        strays = system.descendants(apart_from=self._keepers)
-        tree.send(strays, _signal.SIGKILL)
+        strays = system.strays(self._keepers, self._bereaved)
+        if not system.CONTAINED:  # they are another's to reap
+            strays = [stray for stray in strays if not stray.zombie]
+        self._swept |= tree.send(strays, _signal.SIGKILL)
         if not strays or time.monotonic() >= self._give_up_at:
             while self._bereaved:
-                _tell(self._bereaved.pop(), "lost", system.CONTAINED, tree.describe(strays))
+                _tell(self._bereaved.popitem()[1], "lost", self._swept, tree.describe(strays))
+
+
+def _acknowledge() -> None:
+    try:
+        os.write(CONTROL, b"k")
+    except OSError:
+        pass
 
 
 def _tell(fd: int, *message: object) -> None:

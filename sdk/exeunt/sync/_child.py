@@ -2,8 +2,6 @@
 
 import io
 import math
-import os
-import select
 import threading
 import time
 from collections.abc import Callable
@@ -105,14 +103,14 @@ class Child(BaseChild):
 
     def _poll(self, until: float) -> None:
         """Wait for a report, and keep the pipes moving."""
-        events = {self._link.fileno(): select.POLLIN}
+        events = {self._link.fileno(): pipes.POLLIN}
         for output in self._outputs.values():
             if output.busy or output.spilled >= self._spill_limit:
                 until = min(until, time.monotonic() + _SHARING)
             elif output.fileno() >= 0:
-                events[output.fileno()] = select.POLLIN
+                events[output.fileno()] = pipes.POLLIN
         if self._unsent:
-            events[self.stdin.fileno()] = select.POLLOUT
+            events[self.stdin.fileno()] = pipes.POLLOUT
         outer, self._polling = self._polling, True
         try:
             ready = pipes.wait(events, until)
@@ -126,7 +124,7 @@ class Child(BaseChild):
 
     def _feed(self) -> None:
         try:
-            self._unsent = self._unsent[os.write(self.stdin.fileno(), self._unsent) :]
+            self._unsent = self._unsent[pipes.write(self.stdin.fileno(), self._unsent) :]
         except BlockingIOError:
             return
         except BrokenPipeError:
@@ -176,7 +174,7 @@ def run(
     with spawn(argv, **run_options(input, options)) as child:
         child._spill_limit = math.inf
         if input is not None:
-            os.set_blocking(child.stdin.fileno(), False)
+            pipes.set_blocking(child.stdin.fileno(), False)
             child._unsent = memoryview(input).cast("B")
             child._feed()
         ending = child.ended()

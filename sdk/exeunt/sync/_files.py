@@ -1,8 +1,6 @@
 """Blocking files over a child's pipes, which a wait or a stop can drain."""
 
 import io
-import os
-import select
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -41,7 +39,7 @@ class Output(io.RawIOBase):
                 if not self.spilled:
                     self._spill, self._taken = io.BytesIO(), 0
                 return count
-            count = os.readv(self.fileno(), [buffer]) if self.fileno() >= 0 else 0
+            count = pipes.read_into(self.fileno(), [buffer]) if self.fileno() >= 0 else 0
             self._note(count)
             return count
 
@@ -68,7 +66,7 @@ class Output(io.RawIOBase):
         """Take in what is ready, unless a thread is reading."""
         if self._reader.acquire(blocking=False):
             try:
-                if self.fileno() >= 0 and pipes.wait({self.fileno(): select.POLLIN}, 0):
+                if self.fileno() >= 0 and pipes.wait({self.fileno(): pipes.POLLIN}, 0):
                     self._read()
             finally:
                 self._reader.release()
@@ -92,12 +90,12 @@ class Output(io.RawIOBase):
         while self.fileno() >= 0 and self._to_eof:
             self._read()
         if self.fileno() >= 0 and (waiting := pipes.unread(self.fileno())):
-            self._spill.write(os.read(self.fileno(), waiting))
+            self._spill.write(pipes.read(self.fileno(), waiting))
         self._pipe.close()
 
     def _read(self) -> None:
         if self.fileno() >= 0:
-            self._note(self._spill.write(os.read(self.fileno(), self._size)))
+            self._note(self._spill.write(pipes.read(self.fileno(), self._size)))
 
     def _note(self, count: int) -> None:
         if count == 0:
@@ -126,7 +124,7 @@ class Input(io.RawIOBase):
             if self.closed:
                 raise BrokenPipeError("the child's stdin has been closed")
             while rest:
-                rest = rest[os.write(self.fileno(), rest) :]
+                rest = rest[pipes.write(self.fileno(), rest) :]
         finally:
             self._writers -= 1
             if self.closed:

@@ -1,0 +1,220 @@
+"""Trees on Windows. `.ci/wine` runs these under Wine."""
+
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+import exeunt
+from support.families import processes_named_on, script
+from support.owners import QUICK, all_end, eventually, living, owner, start
+
+if sys.platform != "win32":
+    pytest.skip("needs Windows, or .ci/wine", allow_module_level=True)
+
+from exeunt._keeper.windows import api
+
+DETACHED = "creationflags=subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP"
+FAMILY = script(f"say(os.getpid(), sleeper({DETACHED}).pid); time.sleep(60)")
+PARENT = script(f"say(sleeper({DETACHED}, stdout=1, stderr=2).pid); sys.stdin.read(); os._exit(7)")
+PIPES = {"stdin": exeunt.PIPE, "stdout": exeunt.PIPE}
+NO_JOB = """
+from exeunt._keeper.windows import api
+def refuse(process): raise PermissionError
+api.Job = refuse
+"""
+
+
+@pytest.fixture
+def no_job(monkeypatch):
+    def refuse(process):
+        raise PermissionError
+
+    monkeypatch.setattr(api, "Job", refuse)
+
+
+def test_a_program_that_ends_on_eof_is_not_signalled():
+    with start(stdin=exeunt.PIPE) as child:
+        ending = child.stop()
+    assert (ending.exit.code, ending.rung, ending.contained) == (0, "eof", True)
+
+
+def test_force_ends_a_detached_grandchild():
+    with (
+        exeunt.sync.spawn(FAMILY, **PIPES) as child,
+        processes_named_on(child.stdout.readline()) as family,
+    ):
+        ending = child.stop(exeunt.Intent.force())
+        assert not living(family)
+    assert (ending.exit.kind, ending.exit.code, ending.exit.signal) == ("killed", 137, None)
+    assert (ending.mechanism, ending.contained) == ("TERMINATE", True)
+
+
+def test_control_subprocess_leaves_that_grandchild():
+    with (
+        subprocess.Popen(FAMILY, stdout=subprocess.PIPE) as process,
+        processes_named_on(process.stdout.readline()) as (_, grandchild),
+    ):
+        process.kill()
+        process.wait()
+        assert living([grandchild])
+
+
+def test_the_job_lists_more_processes_than_its_first_buffer_holds(monkeypatch):
+    monkeypatch.setattr(api, "_FIRST_ROOM", 1)
+    parent = script("say(*[sleeper().pid for _ in range(5)])")
+    with exeunt.sync.spawn(parent, stop=QUICK, **PIPES) as child:
+        pids = set(map(int, child.stdout.readline().split()))
+        assert {each.pid for each in child.ended().leftovers} == pids
+
+
+def test_an_exit_is_read_while_a_grandchild_holds_the_pipes():
+    with (
+        exeunt.sync.spawn(PARENT, stop=exeunt.StopPlan(linger=50), **PIPES) as child,
+        processes_named_on(child.stdout.readline()) as holders,
+    ):
+        child.stdin.close()
+        assert child.wait().code == 7
+        assert living(holders)
+        ending = child.stop(exeunt.Intent.force())
+        assert child.stdout.read() == b""
+        assert [each.pid for each in ending.leftovers] == [holders[0].pid]
+
+
+def test_a_leftover_that_finishes_ends_the_wait():
+    with (
+        exeunt.sync.spawn(PARENT, stop=exeunt.StopPlan(linger=50), **PIPES) as child,
+        processes_named_on(child.stdout.readline()) as (helper,),
+    ):
+        child.stdin.close()
+        child.wait()
+        helper.kill()
+        ending = child.ended(timeout=20)
+    assert (ending.rung, ending.contained) == ("none", True)
+
+
+def test_a_timeout_keeps_the_output():
+    result = exeunt.sync.run(FAMILY, timeout=3, stop=QUICK)
+    assert (result.timed_out, len(result.stdout.split())) == (True, 2)
+    assert result.ending.contained
+
+
+@pytest.mark.parametrize("foreground", [False, True])
+def test_without_a_console_to_share_a_graceful_stop_is_forced_and_says_so(foreground, monkeypatch):
+    monkeypatch.setattr(api, "console_pids", list)
+    with start(
+        foreground=foreground, stdin=exeunt.DEVNULL, stop=exeunt.StopPlan(grace=50)
+    ) as child:
+        ending = child.stop()
+    assert (ending.requested, ending.applied) == ("graceful", "force")
+    assert [step.what for step in ending.steps] == ["TERMINATE to the tree", "exit", "tree gone"]
+
+
+def test_a_delivered_ctrl_break_is_a_graceful_stop(monkeypatch):
+    """The console is a fake, which ends the process as Windows' default handler would."""
+    attached, groups = [], []
+
+    def deliver(group):
+        groups.append(group)
+        api.terminate(api.open_process(child.pid), 0xC000013A)
+        return True
+
+    monkeypatch.setattr(api, "console_pids", attached.copy)
+    monkeypatch.setattr(api, "ctrl_break", deliver)
+    with start(stop=exeunt.StopPlan(signal="SIGQUIT")) as child:
+        attached.append(child.pid)
+        ending = child.stop()
+    assert groups == [child.pid]
+    assert (ending.exit.kind, ending.applied) == ("stopped", "graceful")
+    assert ending.mechanism == "CTRL_BREAK"
+
+
+def test_a_signal_that_windows_lacks_is_refused():
+    with start(stop=QUICK) as child:
+        with pytest.raises(ValueError, match="only SIGINT, SIGTERM and SIGBREAK"):
+            child.send_signal("SIGHUP")
+        assert child.exit is None
+        child.send_signal("SIGKILL")
+        assert child.wait().kind == "killed"
+
+
+def own(argv, before=""):
+    return owner(f"{before}\nchild = exeunt.sync.spawn({argv!r})\nsys.stdin.readline()")
+
+
+def test_terminating_the_owner_ends_the_tree():
+    with own(FAMILY) as process, processes_named_on(process.stdout.readline()) as family:
+        process.kill()
+        all_end(family)
+
+
+def test_control_without_the_job_that_tree_outlives_its_owner():
+    with own(FAMILY, NO_JOB) as process, processes_named_on(process.stdout.readline()) as family:
+        process.kill()
+        process.wait()
+        with start(stdin=exeunt.PIPE):  # far longer than a job takes to close
+            assert living(family) == family
+
+
+def test_an_owner_that_exits_stops_its_tree_first(tmp_path):
+    evidence = tmp_path / "evidence"
+    code = f"start('--evidence', {str(evidence)!r}, stdin=exeunt.PIPE)"
+    with owner(code, stderr=subprocess.PIPE) as process:
+        assert process.communicate() == ("", "")
+    assert evidence.read_text() == "cleanup done\n"
+
+
+def test_a_kept_daemon_outlives_the_owner():
+    code = f"""
+        child = exeunt.sync.spawn({PARENT!r}, stdin=exeunt.PIPE, leftovers="keep")
+        child.stdin.close()
+        say(child.ended().contained)
+        sys.stdin.readline()
+    """
+    with owner(code) as process, processes_named_on(process.stdout.readline()) as daemons:
+        assert process.stdout.readline() == "False\n"
+        process.kill()
+        process.wait()
+        with start(stdin=exeunt.PIPE):
+            assert living(daemons)
+
+
+def test_without_a_job_the_tree_is_walked(no_job):
+    with (
+        start(stdin=exeunt.PIPE) as sibling,
+        exeunt.sync.spawn(PARENT, stop=QUICK, **PIPES) as child,
+        processes_named_on(child.stdout.readline()) as orphans,
+    ):
+        child.stdin.close()
+        ending = child.ended()
+        assert not living(orphans)
+        assert sibling.exit is None
+    assert (ending.rung, ending.contained, ending.survivors) == ("kill", False, ())
+
+
+def test_owners_nest():
+    code = f"import exeunt; exeunt.sync.spawn({FAMILY!r}).wait()"
+    with (
+        exeunt.sync.spawn([sys.executable, "-c", code], **PIPES) as child,
+        processes_named_on(child.stdout.readline()) as family,
+    ):
+        assert child.stop(exeunt.Intent.force()).contained
+        assert not living(family)
+
+
+def test_no_handle_or_thread_outlives_a_child():
+    def held():
+        threads = [each for each in threading.enumerate() if each.name == "exeunt-keeper"]
+        return len(threads), psutil.Process().num_handles()
+
+    exeunt.sync.run(script(""), input=b"x", stderr=exeunt.PIPE)
+    eventually(lambda: held()[0] == 0)
+    before = held()
+    for _ in range(5):
+        exeunt.sync.run(script(""), input=b"x", stderr=exeunt.PIPE)
+        with pytest.raises(OSError, match="neither a binary"):
+            exeunt.sync.run([Path(__file__)], stderr=exeunt.PIPE)
+    eventually(lambda: held() <= before)
