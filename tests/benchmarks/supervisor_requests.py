@@ -4,7 +4,7 @@
 
 One real agent is asked to quit and is kept, over and over, on a clock that is moved by hand.
 `request` opens a window, `status` reads a remembered request, and `keep` includes the audit
-record and its fsync. Memory is tracemalloc's, in a pass of its own. Exits 1 if a cost grows
+record. Memory is tracemalloc's, in a pass of its own. Exits 1 if a cost grows
 by more than half, or if more than 2% of the memory stays.
 """
 

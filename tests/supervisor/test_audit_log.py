@@ -1,5 +1,7 @@
 import json
+import os
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -133,3 +135,24 @@ async def test_a_log_that_cannot_be_written_is_reported_and_stops_no_teardown(tm
         answer = await supervisor.user.quit("a", reason="for the record")
     assert answer.status == "shut_down" and not agent.running
     assert answer.errors[0].startswith("not audited") and "for the record" in caplog.text
+
+
+@on_a_loop
+async def test_a_slow_disk_holds_up_no_keep_and_is_synced_by_the_end(tmp_path, monkeypatch):
+    may_sync, synced = threading.Event(), []
+
+    def fsync(descriptor):
+        size = os.fstat(descriptor).st_size
+        assert may_sync.wait(20)
+        synced.append(size)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    async with Supervisor(tmp_path / "audit") as supervisor:
+        supervisor.add("a", await worker())
+        for _ in range(10):
+            supervisor.request("quit", "a", by="timer", reason="idle")
+            supervisor.user.keep("a")
+        await supervisor.user.quit("a")
+        assert len(list(read_audit(tmp_path / "audit"))) == 11 and not synced
+        may_sync.set()
+    assert len(synced) <= 2 and synced[-1] == (tmp_path / "audit").stat().st_size

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 import exeunt
 from exeunt.supervisor import NotFound, Supervisor, read_audit
@@ -79,6 +79,13 @@ class Histories(RuleBasedStateMachine):
 
     def having(self, status):
         return {id: wish for id, wish in self.wishes.items() if wish.status == status}
+
+    @initialize(named=st.lists(names, unique=True, min_size=2), action=st.integers(0, 1))
+    def open_staggered_windows(self, named, action):
+        """Left to chance, two windows are seldom open for a third request to bridge."""
+        for name in named:
+            self.request_or_join(action, [name], "timer", force=False)
+            self.time_passes(1)
 
     @rule(name=names)
     def add(self, name):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import io
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -41,20 +43,61 @@ class AuditRecord(Record):
     errors: tuple[str, ...] = ()
 
 
-def append(path: str, records: Iterable[AuditRecord]) -> None:
-    """Add records in one write, so that supervisors can share a log, and wait for the disk."""
-    # json.dumps escapes all but printable ASCII, so `cat` of the log is safe in a terminal.
-    lines = [json.dumps(each.model_dump(), default=datetime.isoformat) for each in records]
-    data = "".join(f"{line}\n" for line in lines).encode()
-    with open(path, "a+b", buffering=0, opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
-        if file.seek(0, os.SEEK_END):
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":
-                data = b"\n" + data  # or a torn line would take our first record with it
-        while data:
-            data = data[file.write(data) :]
-        if os.path.isfile(path):  # not os.devnull
-            os.fsync(file.fileno())
+class AuditWriter:
+    """Writes at once, which is enough to outlast SIGKILL, and syncs to disk on a thread.
+
+    A sync on the event loop would hold up the user's keep, by milliseconds for every request.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._unsynced = False
+        self._syncing: asyncio.Task[None] | None = None
+        self._open().close()  # fail now if it cannot be written
+
+    def write(self, records: list[AuditRecord]) -> tuple[str, ...]:
+        """Append records. If that fails, log them and return the error."""
+        # json.dumps escapes all but printable ASCII, so `cat` of the log is safe in a terminal.
+        lines = [json.dumps(each.model_dump(), default=datetime.isoformat) for each in records]
+        text = "".join(f"{line}\n" for line in lines)
+        try:
+            self._append(text.encode())
+        except OSError as error:
+            log.error("cannot write the audit log (%s), so here it is:\n%s", error, text)
+            return (f"not audited: {error}",)
+        self._unsynced = True
+        if not self._syncing or self._syncing.done():
+            self._syncing = asyncio.create_task(self._keep_syncing())
+        return ()
+
+    async def synced(self) -> None:
+        if self._syncing:
+            await self._syncing
+
+    def _open(self) -> io.FileIO:
+        return io.FileIO(self._path, "a+", opener=lambda path, flags: os.open(path, flags, 0o600))
+
+    def _append(self, data: bytes) -> None:
+        with self._open() as file:
+            if file.seek(0, os.SEEK_END):
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":
+                    data = b"\n" + data  # or a torn line would take our first record with it
+            while data:  # one write, unless the disk fills, so supervisors can share a log
+                data = data[file.write(data) :]
+
+    async def _keep_syncing(self) -> None:
+        while self._unsynced:
+            self._unsynced = False
+            await asyncio.to_thread(self._sync)
+
+    def _sync(self) -> None:
+        try:
+            if os.path.isfile(self._path):  # not os.devnull
+                with self._open() as file:
+                    os.fsync(file.fileno())
+        except OSError as error:
+            log.error("cannot sync the audit log: %s", error)
 
 
 def read_audit(

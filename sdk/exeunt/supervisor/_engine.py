@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import exeunt
-from exeunt.supervisor import _audit
 from exeunt.supervisor._agent import Agent, Roster
+from exeunt.supervisor._audit import AuditRecord, AuditWriter
 from exeunt.supervisor._events import (
     AgentEnded,
     Cleared,
@@ -50,6 +50,7 @@ class Engine:
         self.windows = Windows(settings.window, settings.remember, lambda: secrets.token_hex(8))
         self.loop = asyncio.get_running_loop()
         self.closed = False
+        self._audit = AuditWriter(settings.audit)
         self._timer: asyncio.TimerHandle | None = None
         self._teardowns: set[asyncio.Task[None]] = set()
         self._notifiers: set[asyncio.Task[None]] = set()
@@ -83,8 +84,8 @@ class Engine:
     def turn_away(self, ask: Ask, outcome: Status, *errors: str) -> tuple[str, ...]:
         """Audit something that never becomes a request. Return what went wrong in doing so."""
         who = ask.requester
-        record = _audit.AuditRecord(outcome=outcome, ask=ask, opened_by=who, errors=errors)
-        return self._write([record])
+        record = AuditRecord(outcome=outcome, ask=ask, opened_by=who, errors=errors)
+        return self._audit.write([record])
 
     def already_quitting(self, ask: Ask, agent: Agent) -> Answer:
         errors = self.turn_away(ask, Status.ALREADY_QUITTING)
@@ -104,6 +105,7 @@ class Engine:
     async def drain(self) -> None:
         if tasks := self._teardowns | self._notifiers:
             await asyncio.wait(tasks)
+        await self._audit.synced()
 
     def answer(self, request: Request) -> Answer:
         return Answer(
@@ -215,7 +217,7 @@ class Engine:
         """Audit a finished request, before anyone can hear of its end."""
         answer, (opener, *joiners) = self.answer(request), request.asks
         records = [
-            _audit.AuditRecord(
+            AuditRecord(
                 request_id=request.id,
                 outcome=request.status,
                 ask=ask,
@@ -228,19 +230,11 @@ class Engine:
             )
             for ask in request.asks.values()
         ]
-        request.errors += self._write(records)
+        request.errors += self._audit.write(records)
         self._set_timer()
         if waited_for := self._waited_for.pop(request, None):
             waited_for.set()
         return Finished(answer=self.answer(request))
-
-    def _write(self, records: list[_audit.AuditRecord]) -> tuple[str, ...]:
-        try:
-            _audit.append(self.settings.audit, records)
-        except OSError as error:
-            log.error("cannot write the audit log (%s), so here it is: %a", error, records)
-            return (f"not audited: {error}",)
-        return ()
 
 
 def _cleared(request: Request) -> Cleared:

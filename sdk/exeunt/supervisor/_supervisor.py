@@ -12,7 +12,6 @@ from types import MappingProxyType
 from typing import Self
 
 import exeunt
-from exeunt.supervisor import _audit
 from exeunt.supervisor._agent import Agent, NotFound
 from exeunt.supervisor._engine import Engine, Settings
 from exeunt.supervisor._events import Notice, Subscriber
@@ -81,7 +80,6 @@ class Supervisor:
     async def __aenter__(self) -> Self:
         if self._entered:
             raise RuntimeError("a Supervisor can be entered only once")
-        _audit.append(self._settings.audit, [])  # fail now if it cannot be written
         self._entered = Engine(self._settings)
         return self
 

@@ -57,7 +57,7 @@ async def tear_down(
             for each in (ending, *of_shells)
             for process in (each.survivors if each else ())
         ),
-        resources={each.kind: tally for each, tally in zip(resources, tallies, strict=True)},
+        resources={str(r.kind): tally for r, tally in zip(resources, tallies, strict=True)},
         errors=tuple(errors),
     )
 
