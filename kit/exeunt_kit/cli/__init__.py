@@ -33,6 +33,9 @@ def main() -> int:
         if (error.name or "").partition(".")[0] not in KIT_PACKAGES:
             raise
         return _refuse(f"`{name}` needs the kit: pip install 'exeunt[kit]'")
+    except KeyboardInterrupt:
+        sys.excepthook = lambda *_: None  # Python goes on to die of SIGINT, as a shell expects
+        raise
     return status
 
 
