@@ -108,6 +108,18 @@ def test_each_signal_is_forwarded_once_and_starts_no_clock(lab):
     assert heard(lab, command) == names
 
 
+def test_sigcont_is_left_to_job_control(lab):
+    """`fg` continues the whole group. A late copy could undo the next Ctrl-Z."""
+    with wrapped(*lab.fixture("--ignore", "CONT", "--ignore", "WINCH"), stdin=PIPE) as process:
+        command = lab.ready_sync(process).pid
+        process.send_signal(signal.SIGCONT)
+        for count in (1, 2):  # these go through after any copy
+            process.send_signal(signal.SIGWINCH)
+            lab.event_sync("signal", command, detail="SIGWINCH", count=count)
+        process.communicate()
+    assert heard(lab, command) == ["SIGWINCH"] * 2
+
+
 def test_sigterm_waits_for_the_cleanup_of_a_server_behind_a_shell(lab):
     server = lab.fixture("--cleanup", 0.1, "--evidence", "saved")
     with wrapped("sh", "-c", '"$@"; :', "sh", *server) as process:

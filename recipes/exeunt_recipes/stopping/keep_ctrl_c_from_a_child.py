@@ -91,8 +91,8 @@ def ctrl_c(lab: Lab) -> None:
 
 @segment("A child gets your state as it is now", rule="child-starts-clean", platforms="posix")
 def present_state(lab: Lab) -> None:
-    """Between two spawns, the owner changes its folder, environment, umask and limits. It also
-    ignores one signal, blocks another and opens two inheritable descriptors. The second child has
+    """Between spawns, the owner changes its folder, environment, umask and limits. It also
+    ignores one signal, blocks another and opens two inheritable descriptors. The last child has
     the first four, and of the rest only the descriptor that it was passed."""
     if sys.platform == "win32":
         return
@@ -100,12 +100,13 @@ def present_state(lab: Lab) -> None:
 
     exeunt.sync.run(["true"])
     with contextlib.ExitStack() as undo:
-        undo.enter_context(contextlib.chdir(lab.home))
-        os.environ["STAGE"] = "second"
-        undo.callback(os.umask, os.umask(0o027))
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (250, limits[1]))
         undo.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        exeunt.sync.run(["true"])  # new limits bring a new keeper, which must not hide the rest
+        undo.enter_context(contextlib.chdir(lab.home))
+        os.environ["STAGE"] = "last"
+        undo.callback(os.umask, os.umask(0o027))
         undo.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN))
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
@@ -119,7 +120,7 @@ def present_state(lab: Lab) -> None:
     assert seen.pop("descriptors") == [0, 1, 2, passed]
     lab.observe(**seen)
     assert seen == {
-        "variable": "second",
+        "variable": "last",
         "umask": 0o027,
         "open_files": 250,
         "ignores_hup": False,
