@@ -74,7 +74,7 @@ markdown_extensions:
 
 plugins:
   - gen-files: { scripts: [docs/_generate.py] }
-  - search
+  - search: { separator: '[\s\-,:=\[\]()"/]+|\.(?!\d)' }
   - mkdocstrings:
       handlers:
         python:

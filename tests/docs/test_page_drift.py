@@ -32,7 +32,7 @@ def greets(lab):
     lab.timeline([(0, "EOF"), (0.5, "<exit>")])
     assert greet() != "```go away"
 '''
-EXTENSIONS = ["admonition", "attr_list", "md_in_html", "tables", "pymdownx.superfences"]
+EXTENSIONS = ["admonition", "attr_list", "md_in_html", "meta", "tables", "pymdownx.superfences"]
 
 
 @pytest.fixture(scope="module")

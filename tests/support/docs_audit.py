@@ -103,6 +103,7 @@ def _shows(box, result):
     observed = [step.what.split(" (")[0] for line in result.timelines for step in line]
     return (
         words(box.find(".//b")) == result.verdict
+        and "".join(map(words, box.iter("samp"))) in _spellings(result.saw)
         and facts.keys() == result.observed.keys()
         and all(facts[name] in _spellings(value) for name, value in result.observed.items())
         and list(dict.fromkeys(steps)) == list(dict.fromkeys(observed))

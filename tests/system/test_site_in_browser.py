@@ -2,7 +2,9 @@
 
 import functools
 import http.server
+import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -62,13 +64,21 @@ def page(browser, address):
     assert faults == []
 
 
-def test_a_search_for_orphan_leads_to_code_that_copies(page, address, tmp_path):
+def search(page, address, words):
     page.goto(address)
     expect(page.locator(".md-search-result__meta")).to_have_text("Type to start searching")
-    page.get_by_role("textbox", name="Search").press_sequentially("orphan")
-    first = page.locator('.md-search-result__link[href$="?h=orphan"]').first
-    assert "/cookbook/" in first.get_attribute("href")
-    first.click()
+    page.get_by_role("textbox", name="Search").press_sequentially(words)
+
+
+def test_a_symptom_finds_its_recipe_first(page, address):
+    search(page, address, "my server is still running after the client quit")
+    first = page.locator(".md-search-result__link").first
+    expect(first).to_have_attribute("href", re.compile("/stop-a-server-behind-a-shell/.*quit$"))
+
+
+def test_a_search_for_orphan_leads_to_code_that_copies(page, address, tmp_path):
+    search(page, address, "orphan")
+    page.locator('.md-search-result__link[href$="/die-without-leaving-orphans/?h=orphan"]').click()
     page.wait_for_url("**/cookbook/**")
     expect(page.locator("article mark").first).to_contain_text("orphan", ignore_case=True)
 
@@ -83,6 +93,9 @@ def test_a_search_for_orphan_leads_to_code_that_copies(page, address, tmp_path):
 
 def test_no_page_is_wider_than_a_phone(page, address, site):
     page.set_viewport_size({"width": 375, "height": 700})
+    # Indexing the site again for each page would take most of the time.
+    no_index = json.loads((site / "search/search_index.json").read_bytes()) | {"docs": []}
+    page.route("**/search_index.json", lambda route: route.fulfill(json=no_index))
     too_wide = []
     for path in sorted(site.rglob("index.html")):
         page.goto(address + path.relative_to(site).as_posix())

@@ -23,6 +23,8 @@ _ABOUT_SEGMENTS = (
 def recipe_page(entry: Entry) -> str:
     recipe = entry.recipe
     return page(
+        # As tags, the symptoms outrank titles in a search.
+        f"---\ntags: {json.dumps([each.replace('`', '') for each in recipe.symptoms])}\n---",
         f"# {text(recipe.title)}",
         _conformance(recipe) if recipe.checks else _client(recipe),
         "## What happens",
@@ -37,7 +39,7 @@ def recipe_page(entry: Entry) -> str:
 
 def _symptoms(recipe: Recipe) -> str:
     items = " · ".join(map(text, recipe.symptoms))
-    return items and f"**Symptoms:** {items}\n{{ .notes }}"
+    return items and f"**Symptoms:** {items}\n{{ .notes data-search-exclude }}"
 
 
 def _client(recipe: Recipe) -> str:
