@@ -4,10 +4,10 @@ import asyncio
 import json
 
 import pytest
-from support.supervision import on_a_loop, worker
 
 from exeunt.supervisor import NotFound, Supervisor
 from exeunt_recipes.supervision.stop_a_fleet import listen, route
+from support.supervision import on_a_loop, worker
 
 
 @on_a_loop

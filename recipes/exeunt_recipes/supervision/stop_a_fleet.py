@@ -53,7 +53,7 @@ async def listen(supervisor: Supervisor, card: Path) -> AsyncIterator[None]:
                         answer = await handle(supervisor, json.loads(await reader.readline()))
                         reply = {"answer": answer.model_dump(mode="json") if answer else None}
                         writer.write(json.dumps(reply).encode())
-                    except Exception as error:
+                    except (KeyError, OverflowError, TypeError, ValueError) as error:
                         writer.write(json.dumps({"error": str(error)}).encode())
 
     with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as server:

@@ -23,11 +23,17 @@ class AuditRecord(Record):
     """One line of the log. Readers ignore fields that they do not know.
 
     Attributes:
+        version: The version of the format.
         at: When the outcome was known.
         request_id: None if it was turned away, and so never became a request.
+        outcome: The request's final status, or `already_quitting`.
         ask: Whose record this is, and what they asked for.
+        opened_by: The first requester.
+        joined_by: The other requesters, in order.
         deadline: The end of the window, or None if none was needed.
         ran: What was carried out, joiners' additions included, or None if nothing was.
+        summaries: One for each agent that was torn down.
+        errors: What went wrong outside any one teardown.
     """
 
     version: Literal[1] = 1
