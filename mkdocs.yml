@@ -35,6 +35,7 @@ nav:
           - api/interrupts.md
           - api/supervisor.md
           - api/kit.md
+          - api/check.md
 
 theme:
   name: material
