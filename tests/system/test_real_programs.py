@@ -80,7 +80,8 @@ def test_server_everything_passes_when_fresh(check):
 
 def test_server_everything_stays_after_eof_once_it_logs(check):
     call = {"method": "tools/call", "params": {"name": "toggle-simulated-logging", "arguments": {}}}
-    results = check("mcp", [EVERYTHING], 1, {"ends-on-eof": "fail"}, warm_up=[call])
+    # With its client gone it lasts until its next log line, which takes 5 s.
+    results = check("mcp", [EVERYTHING], 1, {"ends-on-eof": "fail"}, warm_up=[call], deadlines={})
     assert "after the warm-up calls" in results["ends-on-eof"].did
 
 
