@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from exeunt_kit.terminal import CTRL_C, Terminal
-from support.stopping import EXEUNT_RUN, started
+from support.stopping import EXEUNT_RUN, needs_containment, started
 
 UNSHARE = ["unshare", "-Urpf", "--mount-proc", "--kill-child"]
 INIT = [*UNSHARE, *EXEUNT_RUN, "--"]
@@ -41,6 +41,7 @@ def test_sigterm_from_outside_lets_the_whole_tree_clean_up(lab):
     assert (lab.tmp / "saved").exists()
 
 
+@needs_containment
 def test_orphans_are_reaped():
     script = "pid=$(true & echo $!); while test -e /proc/$pid; do sleep 0.01; done"
     argv = [*UNSHARE, *EXEUNT_RUN, "--timeout", "20", "sh", "-c", script]

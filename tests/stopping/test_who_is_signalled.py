@@ -33,6 +33,7 @@ def test_a_helper_that_a_handler_starts_has_the_whole_grace_period(lab, api):
     assert (lab.tmp / "saved").exists()
 
 
+@needs_containment
 def test_a_suspended_pipeline_still_drains(lab, api):
     script = f"{shlex.join(lab.fixture('--stdout-bytes', 200_000))} | gzip > out.gz"
     shell = api.spawn(["sh", "-c", script], stop=exeunt.StopPlan(grace=30, linger=5))

@@ -12,7 +12,7 @@ import pytest
 
 import exeunt
 
-needs_containment = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
+needs_containment = pytest.mark.skipif(not exeunt.can_contain(), reason="needs a subreaper")
 EXEUNT_RUN = [sys.executable, "-c", "from exeunt_kit.cli import main; exit(main())", "run"]
 PATIENT = exeunt.StopPlan(eof=600, grace=600, linger=600)
 

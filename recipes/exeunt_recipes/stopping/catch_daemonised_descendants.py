@@ -110,7 +110,7 @@ def kept(lab: Lab) -> None:
     assert [event.detail for event in lab.events("signal", daemon)] == ["SIGINT"]
 
 
-@segment("What cannot be ended is named", rule="survivors-are-named", platforms="linux")
+@segment("What cannot be ended is named", rule="survivors-are-named", needs_containment=True)
 def survivor(lab: Lab) -> None:
     """Here the kernel refuses every signal, as it does for a helper that `sudo` started. The stop
     gives up two seconds after SIGKILL, lists the pid and command, and claims no success."""

@@ -3,7 +3,7 @@
 Signal every process of `producer | gzip > out.gz` at once, as `killpg` does, and gzip dies with the
 end of the file still in its buffer. A pipeline should be stopped from its head. exeunt spares each
 process that reads a pipe from inside the tree for `linger` seconds, so that it sees EOF and ends by
-itself.
+itself. That takes Linux: elsewhere, exeunt cannot see who reads a pipe.
 
 Symptoms: gzip: unexpected end of file; truncated output after killpg; recording or dump is corrupt
 after a stop; last lines missing from tee
@@ -75,7 +75,7 @@ def control(lab: Lab) -> None:
     assert _recovered(lab.tmp / "cut.gz") == 0
 
 
-@segment("A stop leaves a valid archive", rule="pipelines-drain", platforms="posix")
+@segment("A stop leaves a valid archive", rule="pipelines-drain", needs_containment=True)
 def drained(lab: Lab) -> None:
     """The producer is signalled, and gzip is not."""
     with recording(_producer(lab), lab.tmp / "whole.gz") as pipeline:
@@ -86,7 +86,9 @@ def drained(lab: Lab) -> None:
     assert _recovered(lab.tmp / "whole.gz") == 1_000_000
 
 
-@segment("A stage that ignores EOF is signalled later", rule="pipelines-drain", platforms="posix")
+@segment(
+    "A stage that ignores EOF is signalled later", rule="pipelines-drain", needs_containment=True
+)
 def stubborn(lab: Lab) -> None:
     """It gets SIGTERM `linger` after the others, and still has time to use it."""
     script = f"{shlex.join(lab.fixture())} | {shlex.join(lab.fixture('--ignore', 'EOF'))}"
