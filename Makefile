@@ -32,7 +32,7 @@ bench: $(VENV)/.has-bench
 
 soak: $(VENV)/.has-test
 	$(BIN)/python tests/benchmarks/soak/lifecycles.py
-	$(BIN)/python tests/benchmarks/soak/exhaustion.py
+	$(BIN)/python -m pytest -q tests/sdk/test_spawn.py -k running_out
 	$(BIN)/python tests/benchmarks/soak/cookbook_runs.py
 	$(BIN)/python tests/benchmarks/soak/mutants.py
 

@@ -96,7 +96,8 @@ _PLAN = StopPlan()
 def _environment(env: Mapping[str, str] | Mapping[bytes, bytes] | None) -> dict[bytes, bytes]:
     if env is None:
         if sys.platform != "win32":
-            return dict(os.environb)
+            # Going through the mapping's own methods takes a twentieth of a whole spawn.
+            return dict(vars(os.environb).get("_data", os.environb))
         # Names such as "=C:" are cmd.exe's notes to itself.
         env = {name: value for name, value in os.environ.items() if "=" not in name}
     encoded = {}

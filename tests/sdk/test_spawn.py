@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import exeunt
-from support.owners import open_pipes, output_of
+from support.owners import needs, open_pipes, output_of
 
 
 @pytest.fixture(params=["async", "blocking"])
@@ -186,3 +186,25 @@ def test_running_out_of_descriptors_anywhere_in_a_spawn_is_clear_and_leaks_nothi
     """,
         stdin=exeunt.DEVNULL,
     ) == ["EMFILE", "ok"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root has no limit on processes")
+@needs("unshare", "-Ur")  # a namespace counts its own processes, and none of the user's others
+@pytest.mark.parametrize("limit", range(1, 9))
+def test_running_out_of_processes_anywhere_in_a_spawn_is_clear_and_leaks_nothing(limit):
+    code = f"""
+        import resource
+        resource.setrlimit(resource.RLIMIT_NPROC, ({limit}, {limit}))
+        children = []
+        try:
+            for _ in range({limit}):
+                children.append(exeunt.sync.spawn(["sleep", "60"], stdin=exeunt.PIPE))
+        except BlockingIOError as error:
+            say("refused:", error)
+        say(*(child.stop(exeunt.Intent.force()).exit.kind for child in children))
+        links = [os.readlink(fd) for fd in os.scandir("/dev/fd") if int(fd.name) > 2]
+        assert not any(link.startswith("pipe") for link in links), links
+    """
+    words = output_of(code, prefix=("unshare", "-Ur"))
+    assert words[0] == "refused:"
+    assert "killed" in words or limit <= 4  # the owner, the zygote and two keepers come first

@@ -16,6 +16,7 @@ from support.owners import (
     eventually,
     keeper_of,
     living,
+    needs,
     output_of,
     owner,
     python,
@@ -32,11 +33,6 @@ def everything_of(pid):
     zygote = keeper_of(pid).parent()
     assert zygote.name() == "exeunt-keeper"
     return [zygote, *zygote.children(recursive=True)]
-
-
-def needs(*command):
-    works = subprocess.run(["env", *command, "true"], capture_output=True).returncode == 0
-    return pytest.mark.skipif(not works, reason=f"`{' '.join(command)}` is not allowed here")
 
 
 def test_each_child_gets_the_owners_present_state(tmp_path):
@@ -230,7 +226,7 @@ def test_a_child_can_write_much_while_it_cleans_up(tmp_path, end):
 def test_a_recycled_pid_is_not_signalled():
     code = """
         import subprocess
-        from exeunt._keeper import linux, tree
+        from exeunt._keeper import linux
         linux.become_helper()
         with subprocess.Popen(["sleep", "60"]) as first:
             (seen,) = linux.descendants()
@@ -238,7 +234,7 @@ def test_a_recycled_pid_is_not_signalled():
             first.kill()
         with open("/proc/sys/kernel/ns_last_pid", "w") as last: last.write(str(first.pid - 1))
         with subprocess.Popen(["sleep", "60"]) as stranger:
-            tree.send([seen], signal.SIGKILL)
+            seen.send(signal.SIGKILL)
             stranger.terminate()
         say(stranger.pid == first.pid, stranger.returncode)
     """

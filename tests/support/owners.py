@@ -8,6 +8,7 @@ import textwrap
 import time
 
 import psutil
+import pytest
 
 import exeunt
 import exeunt_fixture
@@ -58,7 +59,7 @@ def output_of(code, prefix=(), **options):
     done = subprocess.run(
         [*prefix, *python(code)], capture_output=True, text=True, timeout=PATIENCE, **options
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done
     return done.stdout.split()
 
 
@@ -99,3 +100,8 @@ def open_pipes():
         with contextlib.suppress(OSError):
             links.append(os.readlink(f"/proc/self/fd/{fd}"))
     return {link for link in links if link.startswith("pipe:")}
+
+
+def needs(*command):
+    works = subprocess.run(["env", *command, "true"], capture_output=True).returncode == 0
+    return pytest.mark.skipif(not works, reason=f"`{' '.join(command)}` is not allowed here")

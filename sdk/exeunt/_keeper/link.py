@@ -141,7 +141,7 @@ class Link:
             self._pool.prepare()
         while self._sock is not None and not (self.over or "started" in self.reports):
             self.listen(block=True)
-        return "accepted" in self.reports or "failed" in self.reports
+        return "accepted" in self.reports
 
 
 def _open_directory(cwd: str | None) -> Descriptor | None:

@@ -24,16 +24,8 @@ _SI_KERNEL = 0x80
 _SYS_PIDFD_SEND_SIGNAL, _SYS_PIDFD_OPEN = 424, 434
 _HAS_CHILDREN_FILE = os.path.exists("/proc/thread-self/children")
 _LIMITS = sorted({value for name, value in vars(resource).items() if name.startswith("RLIMIT_")})
-_NAMESPACES = (
-    "cgroup",
-    "ipc",
-    "mnt",
-    "net",
-    "pid_for_children",
-    "time_for_children",
-    "user",
-    "uts",
-)
+_NAMESPACES = ["cgroup", "ipc", "mnt", "net", "user", "uts"]
+_NAMESPACES += ["pid_for_children", "time_for_children"]
 _INHERITED = (b"Uid", b"Gid", b"Groups", b"Cap", b"NoNewPrivs", b"Seccomp", b"Cpus_allowed:")
 
 _libc: Any = None
@@ -42,7 +34,7 @@ _libc: Any = None
 class Member:
     """A process as it was when seen. `born` tells it from a later holder of its pid."""
 
-    __slots__ = ("born", "name", "parent", "pid", "zombie")
+    __slots__ = ("born", "name", "parent", "pid", "threads", "zombie")
 
     def __init__(self, pid: int) -> None:
         head, _, rest = _read(f"/proc/{pid}/stat").rpartition(b") ")
@@ -51,7 +43,8 @@ class Member:
         fields = rest.split(None, 20)
         self.pid, self.parent, self.born = pid, int(fields[1]), fields[19]
         self.name = os.fsdecode(head.partition(b"(")[2])
-        self.zombie = fields[0] == b"Z" and fields[17] == b"1"  # else other threads still run
+        self.threads = int(fields[17])
+        self.zombie = fields[0] == b"Z" and self.threads == 1  # else other threads still run
 
     def command(self) -> list[str]:
         line = os.fsdecode(_read(f"/proc/{self.pid}/cmdline")).rstrip("\0")
@@ -109,11 +102,11 @@ def watch_after_fork(pid: int, inherited: int | None) -> int | None:
 
 def descendants(apart_from: Container[int] = ()) -> list[Member]:
     """Every descendant of this process, parents first, without the subtrees of `apart_from`."""
-    children_of = _children if _HAS_CHILDREN_FILE else _scan_for_children().__getitem__
+    scanned = None if _HAS_CHILDREN_FILE else _scan_for_children()
     me = os.getpid()
-    found, parents, known = [], [me], {me}
-    for parent in parents:
-        for pid in children_of(parent):
+    found, parents, known = [], [(me, 0)], {me}
+    for parent, threads in parents:
+        for pid in _children(parent, threads) if scanned is None else scanned[parent]:
             if pid in known or pid in apart_from:
                 continue
             try:
@@ -122,7 +115,7 @@ def descendants(apart_from: Container[int] = ()) -> list[Member]:
                 continue
             if member.parent in known:  # else the pid was recycled since it was listed
                 found.append(member)
-                parents.append(pid)
+                parents.append((pid, member.threads))
                 known.add(pid)
     return found
 
@@ -166,12 +159,12 @@ def _namespaces() -> list[str]:
     return found
 
 
-def _children(pid: int) -> list[int]:
+def _children(pid: int, threads: int) -> list[int]:
     try:
-        threads = os.listdir(f"/proc/{pid}/task")
+        tids = [str(pid)] if threads == 1 else os.listdir(f"/proc/{pid}/task")
     except OSError:
         return []
-    return [int(n) for tid in threads for n in _read(f"/proc/{pid}/task/{tid}/children").split()]
+    return [int(n) for tid in tids for n in _read(f"/proc/{pid}/task/{tid}/children").split()]
 
 
 def _scan_for_children() -> dict[int, list[int]]:
@@ -195,6 +188,8 @@ def _read(path: str) -> bytes:
         data = b""
         while chunk := os.read(fd, 16384):
             data += chunk
+            if len(chunk) < 2048:  # the kernel stops early only near the end of a page
+                break
         return data
     except ProcessLookupError:
         return b""

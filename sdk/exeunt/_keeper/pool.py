@@ -19,8 +19,10 @@ _HANDSHAKE = 20.0
 _PACKAGE_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 # The fork detaches it, so that an os.wait() loop in the owner does not wait for it.
 _BOOT = (
-    "import posix, sys; posix.fork() and posix._exit(0); sys.path.append(sys.argv[2]); "
-    "from exeunt._keeper.zygote import main; main(int(sys.argv[3]))"
+    "import posix, sys\n"
+    "try: posix.fork() and posix._exit(0)\n"
+    "except OSError as error: posix.write(3, b'%d' % error.errno); raise\n"
+    "sys.path.append(sys.argv[2]); from exeunt._keeper.zygote import main; main(int(sys.argv[3]))"
 )
 # Blocked from birth: systemd, or an outer owner, signals every process that it finds.
 _BLOCKED = _signal.valid_signals() - {_signal.SIGCHLD}
@@ -118,15 +120,17 @@ def _start_zygote() -> Socket:
         raise OSError(error.errno, cause, sys.executable) from None
     finally:
         theirs.close()
-    ready = False
+    answer = b""
     try:
         if pipes.wait({ours.fileno(): POLLIN}, time.monotonic() + _HANDSHAKE):
-            ready = ours.recv(16) == b"ready"
+            answer = ours.recv(16)
     finally:
-        _collect(pid, kill=not ready)
-        if not ready:
+        _collect(pid, kill=answer != b"ready")
+        if answer != b"ready":
             ours.close()
-    if not ready:
+    if answer.isdigit():
+        raise OSError(int(answer), f"{os.strerror(int(answer))}: cannot fork a keeper")
+    if answer != b"ready":
         raise RuntimeError(
             f"exeunt's keeper did not start: {sys.executable} must be a Python interpreter, "
             f"{_PACKAGE_ROOT} must be readable, and the limits on processes and files must allow it"

@@ -30,7 +30,7 @@ class Tree:
         self._outside_input = outside_input  # the inode of the stdin that the owner gave
         self._foreground = foreground
         self._step = 0
-        self._signalled: dict[tuple[int, object], system.Member] = {}
+        self._signalled: set[tuple[int, object]] = set()
         self._put_off: set[tuple[int, object]] = set()
 
     def reap(self) -> bool:
@@ -90,7 +90,7 @@ class Tree:
                 reader = member.input_pipe() not in (None, self._outside_input)
                 turn = ladder.READERS if reader else ladder.REST
             if _STEPS[turn] <= self._step:
-                self._signalled[key] = member
+                self._signalled.add(key)
                 chosen += [member] * (member.name != NAME)
             elif key not in self._put_off:
                 self._put_off.add(key)
@@ -100,7 +100,8 @@ class Tree:
         return reached
 
     def resend(self, signal: int) -> bool:
-        return self.signal_leader(signal) | send(self._signalled.values(), signal, _signal.SIGCONT)
+        again = [m for m in system.descendants() if (m.pid, m.born) in self._signalled]
+        return self.signal_leader(signal) | send(again, signal, _signal.SIGCONT)
 
     def kill(self) -> bool:
         reached = self.forward(_signal.SIGKILL)
@@ -175,13 +176,18 @@ def describe(members: list[system.Member]) -> list[tuple[int, list[str]]]:
 
 
 def send(members: Iterable[system.Member], *signals: int) -> bool:
-    reached = False
+    """Signal members that were found since the last `reap`."""
+    me, reached = os.getpid(), False
     for member in members:
         if member.zombie:
             continue
         reached = True
         try:
-            member.send(*signals)
+            if system.CONTAINED and member.parent == me:  # unreaped, so its pid is still its own
+                for signal in signals:
+                    os.kill(member.pid, signal)
+            else:
+                member.send(*signals)
         except (ProcessLookupError, PermissionError):
             pass
     return reached
