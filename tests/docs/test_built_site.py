@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 
+import pytest
+
 import exeunt
 import exeunt_kit
 from exeunt import interrupts, rpc, supervisor, sync, tables
@@ -75,7 +77,8 @@ def test_every_public_name_is_in_the_reference(site):
     for module in (exeunt, exeunt_kit, sync, rpc, interrupts, supervisor):
         for name in module.__all__:
             homes = {f"{module.__name__}.{name}", f"exeunt.rpc.{name}"}
-            assert homes & anchors or not callable(getattr(module, name)), name
+            if callable(getattr(module, name)) and homes.isdisjoint(anchors):
+                pytest.fail(f"add `::: {module.__name__}.{name}` to its page in docs/api")
 
 
 def test_nothing_loads_from_another_host(site):

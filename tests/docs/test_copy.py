@@ -171,10 +171,12 @@ def test_it_overwrites_only_when_asked(copy, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == [ONE.client_code]
 
 
-def test_it_does_not_write_through_a_dangling_link(copy, tmp_path):
-    (tmp_path / "link.py").symlink_to("elsewhere.py")
-    assert copy(ONE.name, "link.py").returncode == 2
-    assert not (tmp_path / "elsewhere.py").exists()
+@pytest.mark.parametrize("name", ["link", "pipe"])
+def test_even_force_leaves_a_link_or_a_special_file_alone(name, copy, tmp_path):
+    (tmp_path / "link").symlink_to("elsewhere.py")
+    os.mkfifo(tmp_path / "pipe")
+    assert "no ordinary file" in copy(ONE.name, name, "--force").stderr
+    assert not any(path.is_file() for path in tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("arguments", [["new.py"], ["mine.py", "--force"]])

@@ -36,6 +36,8 @@ def main(argv: list[str]) -> int:
     else:
         is_folder = os.path.isdir(options.dest) or not os.path.basename(options.dest)
         path = Path(options.dest, source.name if is_folder else "")
+        if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
+            parser.error(f"{str(path)!r} is no ordinary file; give another DEST, or - for stdout")
         try:
             _write(path, found.client_code, options.force)
         except FileExistsError:
