@@ -10,14 +10,12 @@ from ._signals import signal
 
 assert sys.platform != "win32"
 
-_SET_UP = b"."
-
 
 def start(flags: Flags) -> tuple[Flags, int | None]:
     """Start the descendants, and wait until each is set up.
 
     Like fork, this returns in every process: with that process's flags and, in a descendant,
-    the pipe to pass to `report`.
+    the pipe on which to send one byte when it is set up.
     """
     reader, writer = os.pipe()
     forks = 0
@@ -39,14 +37,9 @@ def start(flags: Flags) -> tuple[Flags, int | None]:
                 return mine, pipe
     os.close(writer)
     with open(reader, "rb") as reports:
-        if reports.read() != _SET_UP * forks:
+        if len(reports.read()) != forks:
             raise OSError("a descendant could not set itself up")
     return flags, None
-
-
-def report(pipe: int) -> None:
-    os.write(pipe, _SET_UP)
-    os.close(pipe)
 
 
 def keep_forking(flags: Flags) -> None:

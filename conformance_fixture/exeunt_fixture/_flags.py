@@ -50,7 +50,7 @@ STDIN_CLOSED = 0  # Stands for the end of stdin among signal numbers.
 MOST_PROCESSES = 1000
 SORTS = ("plain", "group", "setsid", "daemon")
 _SWITCHES = ("--wait", "--announce", "--echo", "--never-read", "--suspend", "--hold-pipes")
-_POSIX_ONLY = ("--signal", "--suspend", "--keep-forking", "--lock", "--descendant")
+_POSIX_ONLY = ("--signal", "--suspend", "--keep-forking", "--lock")
 _HARMLESS = ("CHLD", "CONT", "URG", "WINCH", "INFO", "STOP", "TSTP", "TTIN", "TTOU")
 
 

@@ -41,7 +41,7 @@ def emit(name: str, detail: object = "") -> None:
     text = " ".join(str(detail).split())
     line = f"{time.monotonic():.6f}\t{os.getpid()}\t{_root}\t{_label}\t{name}\t{text}\n"
     try:
-        descriptor = os.open(_path, os.O_WRONLY | os.O_APPEND)
+        descriptor = _open_to_append()
     except (FileNotFoundError, PermissionError):
         return  # The listener has gone, or is another user. That must not change how we end.
     os.write(descriptor, line.encode(errors="replace"))
@@ -107,6 +107,19 @@ def die_of(number: int) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
     signal.raise_signal(number)
     os._exit(128 + number)  # PID 1 survives its own signals.
+
+
+def _open_to_append() -> int:
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        # O_APPEND is a seek and then a write there, so two processes could overwrite each other.
+        append_only, share_all = 0x4, 0x7
+        handle = _winapi.CreateFile(_path, append_only, share_all, 0, _winapi.OPEN_EXISTING, 0, 0)
+        return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+    else:
+        return os.open(_path, os.O_WRONLY | os.O_APPEND)
 
 
 def _expire(seconds: float, deadline: float) -> None:

@@ -11,6 +11,9 @@ from ._flags import HELP, STDIN_CLOSED, Flags
 from ._signals import NUMBERS, name_of, signal
 from .cli import USAGE_ERROR
 
+if sys.platform == "win32":
+    import msvcrt
+
 # Signals, EOF and timers all arrive as bytes on one pipe, so none can be missed or merged.
 _TIME_IS_UP, _CLEANED_UP = 254, 255
 _POLITE = [NUMBERS[name] for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK") if name in NUMBERS]
@@ -24,9 +27,13 @@ def main(argv: list[str]) -> int:
         return 0
     middle = argv[:1] == ["--middle"]  # of a double fork: see _descendants
     try:
-        flags = Flags(["--lifetime", argv[1], "--descendant", argv[2]] if middle else argv)
+        parent = None
+        if sys.platform == "win32" and argv[:1] == ["--spawned"]:  # see _windows_descendants
+            flags, parent = Flags(argv[3:], argv[1]), msvcrt.open_osfhandle(int(argv[2]), 0)
+        else:
+            flags = Flags(["--lifetime", argv[1], "--descendant", argv[2]] if middle else argv)
         life.cap(flags.lifetime)
-        _live(flags, middle)
+        _live(flags, middle, parent)
     except (ValueError, OSError) as error:
         life.emit("error", error)
         print(f"exeunt-fixture serve-fixture: {error}", file=sys.stderr)
@@ -34,13 +41,14 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _live(flags: Flags, middle: bool) -> None:
-    parent = None
+def _live(flags: Flags, middle: bool, parent: int | None) -> None:
     if sys.platform == "win32":
-        import msvcrt
-
         for descriptor in (0, 1, 2):
             msvcrt.setmode(descriptor, os.O_BINARY)
+        if flags.descendants:
+            from . import _windows_descendants
+
+            _windows_descendants.start(flags)
     elif flags.descendants:
         from . import _descendants
 
@@ -55,9 +63,10 @@ def _live(flags: Flags, middle: bool) -> None:
         life.emit("suspending")
     if parent is None:
         life.ready(flags.announce)
-    elif sys.platform != "win32":
+    else:
         life.emit("descendant", "daemon" if middle else flags.sort)
-        _descendants.report(parent)
+        os.write(parent, b".")
+        os.close(parent)
     if flags.suspend:
         life.suspend()
         life.emit("continued")
@@ -161,7 +170,7 @@ def _end(flags: Flags) -> None:
 def _read_stdin(echo: bool, post: int) -> None:
     size = 0
     try:
-        if stat.S_ISCHR(os.fstat(0).st_mode) and not os.isatty(0):
+        if stat.S_ISCHR(os.fstat(0).st_mode) and not _is_terminal():
             return  # The null device is nobody's way of asking us to end.
         while data := os.read(0, _CHUNK):
             size += len(data)
@@ -171,6 +180,13 @@ def _read_stdin(echo: bool, post: int) -> None:
         pass  # A terminal that hung up, or a reset socket, is an end of input too.
     life.emit("eof", size)
     os.write(post, bytes([STDIN_CLOSED]))
+
+
+def _is_terminal() -> bool:
+    if sys.platform == "win32":  # where the null device passes for a terminal
+        return type(getattr(sys.stdin.buffer, "raw", None)).__name__ == "_WindowsConsoleIO"
+    else:
+        return os.isatty(0)
 
 
 def _flood(descriptor: int) -> None:

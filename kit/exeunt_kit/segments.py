@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, get_args
 
+import exeunt
+
 from . import catalogue
 from .catalogue import Rule
 from .verdicts import Level
@@ -86,8 +88,8 @@ class Segment:
         here = {sys.platform} if sys.platform == "win32" else {sys.platform, "posix"}
         if self.platforms and here.isdisjoint(self.platforms):
             return f"runs on {' and '.join(self.platforms)} only"
-        if self.needs_containment and "linux" not in here:
-            return "needs a subreaper to contain the tree, and only Linux has one"
+        if self.needs_containment and not ("posix" in here and exeunt.can_contain()):
+            return "needs the Linux adapter, with its subreaper and /proc"
         return None
 
 
@@ -112,7 +114,7 @@ def segment(
         level: Replaces the level of those rules.
         timeout: Seconds for the segment, and as many again for its cleanup.
         platforms: Any of posix, linux, darwin and win32. Elsewhere it is not applicable.
-        needs_containment: It is not applicable where a descendant can escape the SDK.
+        needs_containment: It runs only on a POSIX system where `exeunt.can_contain()`.
         known_failure: The one way in which it is known to fail.
     """
     if not isinstance(title, str):

@@ -64,7 +64,7 @@ def sysexits(lab: Lab) -> None:
     assert (exit.kind, exit.retry) == ("config_error", "fix-config")
 
 
-@segment("Conventions are offered as hints", rule="exit-never-guessed", platforms="posix")
+@segment("Conventions are offered as hints", rule="exit-never-guessed")
 def hints(lab: Lab) -> None:
     """137 often stands for SIGKILL, but any program can exit with it, as this one does. Even a
     real SIGKILL is no proof that memory ran out."""

@@ -34,7 +34,7 @@ _FAILS = ("--stdout", "half built", "--stderr", "out of glue", "--exit-code", "3
 _HELPER = ("--descendant", "plain --hold-pipes")
 
 
-@segment("subprocess waits for the helper", platforms="posix")
+@segment("subprocess waits for the helper")
 def plain_subprocess(lab: Lab) -> None:
     """The program has exited, and `communicate()` still runs into its timeout."""
     argv = lab.fixture(*_FAILS, *_HELPER)
@@ -50,7 +50,7 @@ def plain_subprocess(lab: Lab) -> None:
     lab.observe(returncode=returncode, communicate="timed out")
 
 
-@segment("wait() returns with the program", rule="exit-is-not-eof", platforms="posix")
+@segment("wait() returns with the program", rule="exit-is-not-eof")
 async def with_exeunt(lab: Lab) -> None:
     """The code and the whole tail are there while the helper is alive and holds both pipes. The
     output written before the end is kept."""
@@ -66,7 +66,7 @@ async def with_exeunt(lab: Lab) -> None:
     assert not lab.alive(*lab.descendants())
 
 
-@segment("Output that nobody has read yet is not lost", rule="exit-is-not-eof", platforms="posix")
+@segment("Output that nobody has read yet is not lost", rule="exit-is-not-eof")
 async def unread_output(lab: Lab) -> None:
     """This is far more than a pipe holds, and it is read only after the tree has gone."""
     argv = lab.fixture("--stdout-bytes", 3_000_000, "--exit-code", 0, *_HELPER)

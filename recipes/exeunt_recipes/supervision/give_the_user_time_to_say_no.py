@@ -144,7 +144,11 @@ async def late(supervisor: Supervisor, lab: Lab) -> None:
     assert len(lab.alive(*(agent.child for agent in supervisor.agents.values()))) == 3
 
 
-@segment("Once the shutdown has begun, a keep is too late", rule="keep-or-expiry-never-both")
+@segment(
+    "Once the shutdown has begun, a keep is too late",
+    rule="keep-or-expiry-never-both",
+    platforms="posix",
+)
 async def too_late(lab: Lab) -> None:
     """The agent ignores SIGTERM, so it is still there when the user presses the key."""
     async with Supervisor("audit.jsonl", window=0.01) as supervisor:

@@ -117,7 +117,7 @@ async def _two(
         Supervisor(f"{name}/first.jsonl", window=window) as supervisor,
     ):
         supervisor.add("builder", await exeunt.spawn(lab.fixture()))
-        assert await peer.stdout.readline() == b"ready\n"
+        assert (await peer.stdout.readline()).strip() == b"ready"
         yield supervisor, peer
 
 

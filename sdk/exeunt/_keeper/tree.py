@@ -137,12 +137,16 @@ class LooseTree(Tree):
         self._stir()
         system.descendants()
 
+    def signal_leader(self, signal: int) -> bool:
+        self.remember()
+        return super().signal_leader(signal)
+
     def signal_rest(self, signal: int, step: str) -> bool:
         self._stir()
         return super().signal_rest(signal, step)
 
     def kill(self) -> bool:
-        self._stir()
+        self.remember()
         return super().kill()
 
     def _stir(self) -> None:

@@ -38,7 +38,7 @@ def command_line(file: str, argv: list[str], shell: str) -> tuple[str, str]:
     line = f'"{shell}" /d /e:on /v:off /s /c "{words}"'
     for problem, found in (
         ("end the command at a line break", "\n" in words or "\r" in words),
-        ("take the text between two % signs for a variable", words.count("%") > 1),
+        ("take a % sign for the start of a variable", "%" in words),
         (f"refuse more than {_LONGEST_FOR_CMD} characters", len(line) > _LONGEST_FOR_CMD),
     ):
         if found:
