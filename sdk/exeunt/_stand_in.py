@@ -43,7 +43,7 @@ else:
     from ._keeper.system import system
 
     # Job control must act on this process too, and the faults are this process's own.
-    _OURS = "KILL STOP CHLD TSTP TTIN TTOU PIPE XFSZ SEGV BUS FPE ILL TRAP SYS"
+    _OURS = "KILL STOP CHLD CONT TSTP TTIN TTOU PIPE XFSZ SEGV BUS FPE ILL TRAP SYS"
     _FORWARDED = _signal.valid_signals() - {getattr(_signal, f"SIG{n}") for n in _OURS.split()}
 
     def hold_signals() -> list[int]:
