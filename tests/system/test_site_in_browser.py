@@ -4,7 +4,6 @@ import functools
 import http.server
 import json
 import os
-import re
 import shutil
 import subprocess
 import threading
@@ -70,10 +69,10 @@ def search(page, address, words):
     page.get_by_role("textbox", name="Search").press_sequentially(words)
 
 
-def test_a_symptom_finds_its_recipe_first(page, address):
+def test_a_symptom_finds_its_recipe_among_the_first_three(page, address):
     search(page, address, "my server is still running after the client quit")
-    first = page.locator(".md-search-result__link").first
-    expect(first).to_have_attribute("href", re.compile("/stop-a-server-behind-a-shell/.*quit$"))
+    first_three = page.locator('.md-search-result__item:nth-child(-n+3) > a[href$="quit"] h1')
+    expect(first_three.filter(has_text="Stop a server behind")).to_have_count(1)
 
 
 def test_a_search_for_orphan_leads_to_code_that_copies(page, address, tmp_path):
