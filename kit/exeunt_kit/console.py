@@ -45,6 +45,9 @@ class Console(Listener):
     """The listener to pass to `runner.run`."""
 
     def __init__(self) -> None:
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:  # It was closed, and pytest needs all three.
+                setattr(sys, name, open(os.devnull, mode))
         # pytest points descriptor 1 elsewhere while segments run.
         screen = io.BufferedWriter(_Screen(os.dup(1), "w"))
         stream = io.TextIOWrapper(screen, sys.stdout.encoding, "backslashreplace")

@@ -48,8 +48,9 @@ def journeys_once(file: pytest.Collector) -> list[pytest.Collector]:
 
 
 def _node_name(variant: Variant) -> str:
-    name = variant.name.encode("unicode_escape").decode().replace("::", ":")
-    return f"journey[{name}]" if name else "journey"
+    # In a node id, pytest takes "::" for a separator and the first "[" for the start of parameters.
+    name = variant.name.encode("unicode_escape").decode().translate(str.maketrans(":[]", ";()"))
+    return f"journey:{name}" if name else "journey"
 
 
 class JourneyNode(pytest.Collector):

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScheduling
 
-_JOURNEY = re.compile(r".*::journey(\[.*\])?(?=::)")
+_JOURNEY = re.compile(r".*::journey(:[^:]+)?(?=::)")
 
 
 class JourneyScheduling(LoadScheduling):  # type: ignore[misc]

@@ -112,6 +112,14 @@ def test_the_run_outlives_its_reader(pytester):
     assert read_report(pytester.path / "r.json").complete
 
 
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-"])
+def test_a_closed_stream_changes_nothing(pytester, closing):
+    path = write_recipe(pytester, "@segment('A')\ndef a(): pass")
+    argv = ["sh", "-c", f'exec "$@" {closing}', "sh", *EXEUNT, "cookbook", path, "--json=r.json"]
+    assert subprocess.run(argv).returncode == 0
+    assert read_report(pytester.path / "r.json").complete
+
+
 def test_it_lists_every_recipe_with_its_title():
     lines = [line.split(maxsplit=1) for line in cookbook("--list").stdout.splitlines()]
     listed = [line for line in lines if len(line) == 2]
