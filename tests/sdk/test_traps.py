@@ -159,6 +159,7 @@ def test_no_interpreter_is_a_clear_error(change):
 def test_killed_helpers_are_replaced(victims):
     with owner("""
         child = start(); say(child.pid); input()
+        others = [start() for _ in range(3)]  # more than there are idle keepers
         say(child.stop().exit.kind, exeunt.sync.run(["true"]).exit.kind)
     """) as process:
         keeper = keeper_of(int(process.stdout.readline()))

@@ -62,7 +62,7 @@ def _search_and_run(request: dict[str, Any], actions: list[tuple[int, int, int]]
     group: dict[str, Any] = {} if request["foreground"] else {"setpgroup": 0}
     failure = None
     for folder in folders:
-        path = os.path.join(folder, name)
+        path = folder + b"/" + name if folder else name
         if b"/" not in name and not os.access(path, os.F_OK):
             continue
         try:

@@ -81,13 +81,13 @@ def helper_environment() -> dict[str, str]:
 def become_helper() -> None:
     """Adopt orphans, and take a name that `killall python` does not match."""
     global _libc
-    if _libc is None:
+    if _libc is None:  # a fork inherits the name, but not the rest
         import ctypes  # not at the top: the owner imports this module too
 
         _libc = ctypes.CDLL(None)
+        _libc.prctl(_PR_SET_NAME, NAME.encode(), 0, 0, 0)
     if _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError("the kernel refused PR_SET_CHILD_SUBREAPER")
-    _libc.prctl(_PR_SET_NAME, NAME.encode(), 0, 0, 0)
 
 
 def watch(pid: int) -> int | None:
