@@ -19,7 +19,7 @@ except BrokenPipeError:
     os._exit(141)
 ```
 
-In Node, `console.log` swallows the error. Listen for it:
+In Node, the error is thrown later, where an `uncaughtException` handler would swallow it:
 
 ```js
 process.stdout.on("error", (error) => process.exit(error.code === "EPIPE" ? 141 : 1));

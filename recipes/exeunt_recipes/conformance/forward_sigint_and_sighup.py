@@ -1,7 +1,7 @@
 """Forward SIGINT and SIGHUP
 
 A terminal signals the wrapper and its child together, which hides a wrapper that forwards neither.
-But CI services cancel a job with a SIGINT to one pid, and a supervisor may do the same with SIGHUP.
+But a job runner that cancels with SIGINT, or a supervisor that sends SIGHUP, signals only one pid.
 
 In Python, treat the three signals alike:
 
