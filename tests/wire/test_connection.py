@@ -267,3 +267,42 @@ def test_a_connection_needs_both_pipes():
 
     with pytest.raises(ValueError, match="stdin=PIPE and stdout=PIPE"):
         asyncio.run(attempt())
+
+
+@on_both_loops
+async def test_a_request_is_answered_though_its_error_is_unsendable_or_its_work_was_cancelled():
+    script = "call = read(); send(id=0, method=call['method']); send(id=call['id'], result=read())"
+
+    async def unsendable(params):
+        raise rpc.RpcError(7, "no", object())
+
+    async def cancelled(params):
+        (work := asyncio.Future()).cancel()
+        await work
+
+    handlers = {"unsendable": unsendable, "cancelled": cancelled}
+    for method in handlers:
+        async with rpc.connect(scripted(script), handlers=handlers) as connection:
+            assert (await connection.call(method))["error"]["code"] == -32603
+
+
+@on_both_loops
+async def test_a_callback_that_would_never_run_is_refused():
+    for opener in (rpc.connect, rpc.open_host):
+        for name in ("on_notification", "on_bad_frame"):
+            with pytest.raises(TypeError, match=f"{name} is never awaited"):
+                async with opener(HOST, **{name: failures}):
+                    pass
+
+
+@on_both_loops
+async def test_a_flood_of_short_lines_is_skipped_in_bulk_and_costs_no_answer():
+    script = """
+        call = read()
+        write(b"y\\n" * 500_000 + line(id=call["id"], result="found") + b"{\\n" * 500_000)
+    """
+    seen = []
+    async with rpc.connect(scripted(script), on_bad_frame=seen.append) as connection:
+        assert await connection.call("m") == "found"
+    assert connection.bad_frames == sum(frame.lines for frame in seen) == 1_000_000
+    assert len(seen) < 100_000

@@ -105,3 +105,11 @@ def test_half_a_surrogate_pair_is_still_json():
 def test_an_oversize_answer_names_its_call(shape, answers):
     [frame] = read(shape % (b"x" * 1000), [5, 400, 1010])
     assert frame.answers == answers
+
+
+def test_a_flood_hides_no_message_and_no_bad_answer():
+    wanted = b'{"method":"a"}\n{"\\u0069d":1}\n{"id":7,"result":oops}\n'
+    noise = b"y\n\n{}\n" * 1000
+    flood, *messages, bad = read(b'{"id":0}\n' + noise + wanted + noise, [3])
+    assert (flood.lines, flood.start, bad.answers) == (4000, b"y", 7)
+    assert messages == [{"id": 0}, {"method": "a"}, {"id": 1}]

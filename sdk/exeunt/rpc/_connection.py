@@ -6,6 +6,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 
 import exeunt
@@ -44,6 +45,7 @@ class Connection:
         on_bad_frame: Callable[[BadFrame], None] | None = None,
         max_frame: int = MAX_FRAME,
     ) -> None:
+        require_plain(on_notification=on_notification, on_bad_frame=on_bad_frame)
         self.child = child
         self.bad_frames = 0
         """How many lines have been skipped."""
@@ -52,7 +54,7 @@ class Connection:
         self._on_bad_frame = on_bad_frame or self._log_bad_frame
         self._max_frame = max_frame
         self._loop = asyncio.get_running_loop()
-        self._last_id = 0
+        self._last_id = self._logged = 0
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._serving: set[asyncio.Task[None]] = set()
         self._pipes = Pipes(child, max_frame, self._receive)
@@ -153,10 +155,13 @@ class Connection:
 
     async def _serve(self, id: Any, handler: Handler, params: Any) -> None:
         try:
-            self._reply({"jsonrpc": "2.0", "id": id, "result": await handler(params)})
-        except RpcError as error:
-            self._refuse(id, error)
-        except Exception:
+            try:
+                self._reply({"jsonrpc": "2.0", "id": id, "result": await handler(params)})
+            except RpcError as error:
+                self._refuse(id, error)  # which fails too if its data cannot be sent
+        except (Exception, asyncio.CancelledError):
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise  # we were cancelled, and not just something that the handler awaited
             _log.exception("a request handler failed")
             self._refuse(id, RpcError(-32603, "the client's handler failed", {"kind": "internal"}))
 
@@ -172,14 +177,15 @@ class Connection:
             self._pipes.write(self._pipes.encode(message), now=False)
 
     def _skip(self, frame: BadFrame) -> None:
-        self.bad_frames += 1
+        self.bad_frames += frame.lines
         if (answer := self._calls.get(frame.answers or 0)) and not answer.done():
             answer.set_exception(ProtocolError(f"the answer was skipped: {frame}"))
         self._on_bad_frame(frame)
 
     def _log_bad_frame(self, frame: BadFrame) -> None:
-        if self.bad_frames <= _MAX_LOGGED:
-            more = " (later ones are only counted)" if self.bad_frames == _MAX_LOGGED else ""
+        self._logged += 1
+        if self._logged <= _MAX_LOGGED:
+            more = " (later ones are only counted)" if self._logged == _MAX_LOGGED else ""
             _log.warning("skipped a line from pid %d%s: %s", self.child.pid, more, frame)
 
     def _on_closed(self, _: object) -> None:
@@ -195,6 +201,12 @@ class Connection:
         for answer in self._calls.values():
             if not answer.done():
                 answer.set_exception(self._pipes.failure(pipe))
+
+
+def require_plain(**callbacks: object) -> None:
+    for name, callback in callbacks.items():
+        if iscoroutinefunction(callback):
+            raise TypeError(f"{name} is never awaited: pass a plain function, which may queue work")
 
 
 def _misshapen(reason: str, frame: dict[str, Any], answers: int | None = None) -> BadFrame:

@@ -13,6 +13,8 @@ MAX_FRAME = 10 * 1024 * 1024
 EDGE = 120  # how much of each end of a bad line is kept
 _BRACE = ord("{")
 _Message = dict[str, Any]
+_FLOOD = 1000  # lines in one read
+_MAYBE_MESSAGE = re.compile(rb'"(?:id|method)"|\\u00')  # a key can be written with escapes
 
 # An answer's id stands before its payload or after it, so the ends of a line are enough to find it.
 _VERSION = rb'(?:"jsonrpc":"2\.0",)?'
@@ -23,11 +25,15 @@ _ANSWER = re.compile(rb"\{%b(?:%b|%b)" % (_VERSION, _ID_FIRST, _ID_LAST))
 
 @dataclass(frozen=True, slots=True)
 class BadFrame:
-    """A line that was skipped: why, how it began, and the call that it seems to answer."""
+    """A line that was skipped: why, how it began, and the call that it seems to answer.
+
+    In a flood, one stands for many `lines`.
+    """
 
     reason: str
     start: bytes
     answers: int | None = None
+    lines: int = 1
 
     def __str__(self) -> str:
         return f"{self.reason}: {exeunt.printable(self.start.decode(errors='replace'))}"
@@ -44,9 +50,19 @@ class FrameReader:
         self._oversize = False
 
     def feed(self, data: bytes) -> list[_Message | BadFrame]:
-        """Return the frames that `data` completes. Blank lines are not frames."""
+        """Return the frames that `data` completes. Blank lines are not frames.
+
+        If it has over 1,000 lines, those with no `id` or `method` make one `BadFrame` together.
+        """
         *lines, rest = data.split(b"\n")
         frames: list[_Message | BadFrame] = []
+        if len(lines) > _FLOOD:
+            # One by one, a pipeful of short lines would block the loop for seconds.
+            first, *others = lines
+            lines = [first, *filter(_MAYBE_MESSAGE.search, others)]
+            if noise := len(others) - others.count(b"") - len(lines[1:]):
+                sample = next(each for each in others if each and not _MAYBE_MESSAGE.search(each))
+                frames.append(BadFrame(f"{noise} lines of noise", sample[:EDGE], lines=noise))
         for line in lines:
             if self._partial or len(line) > self._limit:
                 self._hold(line)

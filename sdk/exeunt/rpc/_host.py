@@ -14,7 +14,7 @@ from typing import Any
 import exeunt
 from exeunt import tables
 from exeunt.rpc._connect import Argv, connect
-from exeunt.rpc._connection import Connection
+from exeunt.rpc._connection import Connection, require_plain
 from exeunt.rpc._turns import Message, Terminals, TurnOutcome, parse
 
 
@@ -40,6 +40,7 @@ async def open_host(
     **options: Any,
 ) -> AsyncIterator[Host]:
     """`connect` to an MSP host, with its handshake, `tables.SERVE` and 30 s to drain."""
+    require_plain(on_notification=on_notification)
     terminals, info = Terminals(), None
 
     def notified(method: str, params: Any) -> None:

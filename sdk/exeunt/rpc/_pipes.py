@@ -16,7 +16,7 @@ from exeunt.rpc._frames import BadFrame, FrameReader
 BACKLOG = 1 << 20  # unsent bytes at which senders start to wait
 _BATCH = 16  # frames to a write: enough to spread its cost, few enough to keep the host busy
 _CHUNK = 1 << 16
-_LAST_WORDS = 4 << 20  # more than a pipe and its reader can hold when the writer dies
+_LAST_WORDS = 1 << 20  # all that a pipe can hold, so whatever follows is a descendant's
 _EXIT_LAG = 2.0  # seconds by which an exit may trail the closing of a pipe
 
 
@@ -131,6 +131,7 @@ class Pipes:
         # EOF never comes while a descendant holds stdout. But all that the child wrote is in the
         # pipe by now, and the loop polls the pipe on every pass: a few passes that bring nothing
         # show that it is empty. A timer would show only that the loop was busy.
+        await asyncio.sleep(0)  # for `reading` to take what has left the pipe already
         enough = self._bytes_read + _LAST_WORDS
         idle = 0
         while not reading.done() and idle < 8 and self._bytes_read < enough:
