@@ -8,7 +8,7 @@ import pytest
 
 import exeunt
 import exeunt_fixture
-from exeunt.interrupts import Cancelled, Token
+from exeunt.interrupts import Cancelled, Interrupts, Token
 
 
 @pytest.fixture(params=["asyncio", "uvloop"][: 1 if sys.platform == "win32" else 2])
@@ -140,3 +140,18 @@ def test_a_token_stops_a_child_and_a_group_but_not_a_withdrawn_one():
         assert child.ended().reason == "cancelled"
         assert member.ended().rung == "kill"
         assert spared.stop().reason == "requested"
+
+
+def test_a_callback_that_would_never_run_is_refused():
+    async def release(): ...
+
+    scope = Interrupts()
+    with pytest.raises(TypeError, match="the callback is never awaited"):
+        Token().on_cancel(release)
+    with pytest.raises(TypeError, match="the hook is never awaited"):
+        scope.on_force_quit(asyncio.Event().wait)
+    with (
+        pytest.raises(TypeError, match="release is never awaited"),
+        scope.holding("a lease", remedy="wait", release=release),
+    ):
+        pass

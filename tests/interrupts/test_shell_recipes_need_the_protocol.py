@@ -24,7 +24,7 @@ SLOW_GOODBYE = ["sh", "-c", "read a; echo $a; read b; read c"]
 
 def shell(name, folder, *arguments, prelude=""):
     code = prelude + recipe.parse(recipe.bundled()[name]).client_code
-    argv = [sys.executable, "-W", "error", "-c", code, *arguments]
+    argv = [sys.executable, "-W", "error", "-c", code, "shell", *arguments]
     return Terminal(argv, cwd=folder, env=environment(), stdin=subprocess.PIPE)
 
 
@@ -69,3 +69,19 @@ def test_every_way_out_of_a_piped_run_goes_through_the_teardown(name, last, tmp_
     assert terminal.output.count("commands:") == 2
     assert terminal.output.endswith(": goodbye\n")
     assert not list(tmp_path.glob("*.lock"))
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        (REPL, ["locks: build.lock session.lock", "cancelling", "SIGINT; locks left: 0"]),
+        (ASYNC, ["locked: True", "cancelled by the queue", "ended with 130; locked: False"]),
+    ],
+)
+def test_the_demo_shows_a_cancel_that_frees_the_lock(name, shown, tmp_path):
+    (program := tmp_path / "demo.py").write_text(recipe.parse(recipe.bundled()[name]).client_code)
+    with Terminal([sys.executable, program], env=environment(), stdin=subprocess.DEVNULL) as demo:
+        for text in shown:
+            demo.expect(text)
+        assert demo.wait() == 0
+    assert ": goodbye" in demo.output and "publish" not in demo.output

@@ -3,6 +3,7 @@
 In a shell of your own, Ctrl-C means several things: clear the line, cancel this command, and
 get me out of here. Mark the start-up, each command and the teardown, and each gets the right
 meaning. This shell holds locks, keeps its history with `readline`, and talks to a long-lived child.
+Run it with the argument `shell` to try it. With none, it interrupts a scripted run of itself.
 
 Symptoms: Ctrl-C exits my REPL; Ctrl-C kills the REPL's child process; history lost on Ctrl-C;
 Ctrl-C is ignored when stdin is piped; Ctrl-C interrupts cleanup
@@ -13,6 +14,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -89,8 +91,7 @@ def repl(scope: Interrupts, backend: exeunt.sync.Child) -> None:
                 print("cancelled")
 
 
-def main() -> None:
-    argv = sys.argv[1:] or exeunt_fixture.command("serve-fixture", "--echo", "--lifetime", "3600")
+def run_shell(argv: list[str]) -> None:
     with Interrupts() as scope:
         session = ExitStack()
         try:
@@ -108,6 +109,29 @@ def main() -> None:
                 session.close()
 
 
+def demonstrate(folder: Path) -> None:
+    argv, pipe = [sys.executable, "-u", __file__, "shell"], exeunt.PIPE
+    with exeunt.sync.spawn(argv, cwd=folder, stdin=pipe, stdout=pipe, stderr=exeunt.STDOUT) as run:
+        run.stdin.write(b"build\npublish\n")
+        run.stdin.flush()
+        for line in run.stdout:
+            print("|", line.decode().strip())
+            if line.startswith(b"done: step 0"):
+                print("Ctrl-C, with these locks:", *sorted(p.name for p in folder.glob("*.lock")))
+                run.send_signal("SIGINT")
+        print(f"ended by {run.wait().signal}; locks left: {len(list(folder.glob('*.lock')))}")
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["shell", *backend]:
+            echo = exeunt_fixture.command("serve-fixture", "--echo", "--lifetime", "3600")
+            run_shell(backend or echo)
+        case _:
+            with tempfile.TemporaryDirectory() as folder:
+                demonstrate(Path(folder))
+
+
 if __name__ == "__main__":
     main()
 
@@ -115,7 +139,7 @@ if __name__ == "__main__":
 @contextmanager
 def _shell(lab: Lab, stdin: int | None = None) -> Iterator[tuple[Terminal, int]]:
     """Yield a shell that has started, and its backend's pid."""
-    with Terminal(lab.program(*lab.fixture("--echo")), stdin=stdin) as terminal:
+    with Terminal(lab.program("shell", *lab.fixture("--echo")), stdin=stdin) as terminal:
         terminal.expect("done: hello\n")
         yield terminal, lab.events("ready")[-1].pid
 
@@ -151,10 +175,10 @@ def _locks() -> list[str]:
 def start_up(lab: Lab) -> None:
     """Another session has the lock, so this one waits. It leaves that lock alone."""
     Path("session.lock").touch()
-    with Terminal(lab.program()) as terminal:
+    with Terminal(lab.program("shell")) as terminal:
         terminal.expect("waiting for the session lock")
         terminal.type(CTRL_C)
-        terminal.expect("cancelled")
+        lab.observe(said=terminal.expect("cancelled")[0], locks=_locks())
         assert terminal.wait() == -signal.SIGINT
     Path("session.lock").unlink()
 
@@ -185,17 +209,17 @@ def cancel(shell: tuple[Terminal, int], lab: Lab) -> None:
 
 
 @segment("A press is how a watch succeeds", rule="waits-hear-the-token")
-def watch(shell: tuple[Terminal, int]) -> None:
+def watch(shell: tuple[Terminal, int], lab: Lab) -> None:
     """`token.wait` returns true in place of raising. The up arrow runs the watch again."""
     terminal, _ = shell
     for keys in (b"watch\n", UP + b"\n"):
         _enter(terminal, keys, "watching\n")
         terminal.type(CTRL_C)
-        terminal.expect("stopped watching")
+        lab.observe(said=terminal.expect("stopped watching")[0])
 
 
 @segment("A second press that comes too late quits nothing", rule="completion-wins")
-def completion(shell: tuple[Terminal, int]) -> None:
+def completion(shell: tuple[Terminal, int], lab: Lab) -> None:
     """The child is frozen while the first press arrives, so `publish` is past its point of no
     return. The second press is typed the moment that it reports its result. The shell lives on,
     and `help quit` does not end it either."""
@@ -204,7 +228,7 @@ def completion(shell: tuple[Terminal, int]) -> None:
         _enter(terminal, "publish\n", "sending publish")
         terminal.type(CTRL_C)
         terminal.expect("cancelling")
-    terminal.expect("done: publish")
+    lab.observe(said=terminal.expect("done: publish")[0])
     terminal.type(CTRL_C + b"\nhelp quit\n")
     terminal.expect("commands:")
     assert _locks() == ["session"]
@@ -217,7 +241,7 @@ def teardown(shell: tuple[Terminal, int], lab: Lab) -> None:
     with _frozen(backend):
         _enter(terminal, CTRL_D, "sending goodbye")
         terminal.type(CTRL_C)
-        terminal.expect("finishing; press Ctrl-C again")
+        lab.observe(said=terminal.expect("finishing; press Ctrl-C again to quit at once")[0])
     terminal.expect("done: goodbye")
     assert terminal.wait() == 0
     assert terminal.usable and not _locks() and not lab.alive(backend)
@@ -253,6 +277,7 @@ def piped(lab: Lab) -> None:
     with _shell(lab, subprocess.PIPE) as (terminal, _):
         _await_status(terminal.pid, psutil.STATUS_SLEEPING)
         terminal.type(CTRL_C)
-        terminal.expect("done: goodbye")
+        said = terminal.expect("done: goodbye")[0]
         assert terminal.wait() == -signal.SIGINT
+    lab.observe(said=said, locks=_locks())
     assert not _locks()

@@ -3,6 +3,7 @@
 `asyncio.run` turns Ctrl-C into a cancellation of the main task, which strikes at any `await`,
 and a blocked loop never hears it. With a token, the job marks the places where it may stop, and
 a press and a remote cancel take the same path. Here is a small shell, built that way.
+Run it with the argument `shell` to try it. With none, it cancels a scripted run of itself.
 
 `readline` needs the main thread, so here the loop runs only during commands. If yours must run
 at the prompt too, read the input your own way inside `scope.waiting()`.
@@ -18,6 +19,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
@@ -78,7 +80,7 @@ async def execute(line: str, scope: Interrupts, backend: exeunt.Child) -> None:
         token.check()  # The rest of a script must not run after a cancel.
 
 
-async def start(scope: Interrupts, session: AsyncExitStack) -> exeunt.Child:
+async def start(scope: Interrupts, session: AsyncExitStack, argv: list[str]) -> exeunt.Child:
     with scope.command() as token:
         if sys.platform != "win32":
             import readline
@@ -87,8 +89,7 @@ async def start(scope: Interrupts, session: AsyncExitStack) -> exeunt.Child:
                 readline.read_history_file("history")
             scope.on_force_quit(lambda: readline.write_history_file("history"))
             session.callback(readline.write_history_file, "history")
-        echo = exeunt_fixture.command("serve-fixture", "--echo", "--lifetime", "3600")
-        child = exeunt.spawn(sys.argv[1:] or echo, stdin=exeunt.PIPE, stdout=exeunt.PIPE)
+        child = exeunt.spawn(argv, stdin=exeunt.PIPE, stdout=exeunt.PIPE)
         backend = await session.enter_async_context(child)
         await token.run(ask(backend, "hello"))  # This one is safe to abandon at any await.
         session.push_async_callback(ask, backend, "goodbye")
@@ -96,11 +97,11 @@ async def start(scope: Interrupts, session: AsyncExitStack) -> exeunt.Child:
     return backend
 
 
-def main() -> None:
+def run_shell(argv: list[str]) -> None:
     with Interrupts() as scope, asyncio.Runner() as loop, suppress(EOFError):
         session = AsyncExitStack()
         try:
-            backend = loop.run(start(scope, session))
+            backend = loop.run(start(scope, session, argv))
             while (line := scope.prompt("> ").strip()) not in ("quit", "exit"):
                 try:
                     loop.run(execute(line, scope, backend))
@@ -111,6 +112,29 @@ def main() -> None:
         finally:
             with scope.teardown():
                 loop.run(session.aclose())
+
+
+def demonstrate(folder: Path) -> None:
+    argv, pipe = [sys.executable, "-u", __file__, "shell"], exeunt.PIPE
+    with exeunt.sync.spawn(argv, cwd=folder, stdin=pipe, stdout=pipe, stderr=exeunt.STDOUT) as run:
+        run.stdin.write(b"job 30\n")
+        run.stdin.flush()
+        for line in run.stdout:
+            print("|", line.decode().strip())
+            if line.startswith(b"working"):
+                print("the queue withdraws the job; locked:", (folder / LOCK).exists())
+                (folder / CANCEL).touch()
+        print(f"ended with {run.wait().code}; locked:", (folder / LOCK).exists())
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["shell", *backend]:
+            echo = exeunt_fixture.command("serve-fixture", "--echo", "--lifetime", "3600")
+            run_shell(backend or echo)
+        case _:
+            with tempfile.TemporaryDirectory() as folder:
+                demonstrate(Path(folder))
 
 
 if __name__ == "__main__":
@@ -126,16 +150,17 @@ def _start_job(terminal: Terminal, seconds: int) -> int:
 @segment("A press cancels a start-up that waits", rule="startup-is-covered", platforms="posix")
 def start_up(lab: Lab) -> None:
     """This backend never answers. `token.run` cancels the task that waits for it."""
-    with Terminal(lab.program(*lab.fixture())) as terminal:
+    with Terminal(lab.program("shell", *lab.fixture())) as terminal:
         terminal.expect("asking hello")
         terminal.type(CTRL_C)
         assert terminal.wait() == -signal.SIGINT
+    lab.observe(said=terminal.output.splitlines()[-1])
     assert "cancelled" in terminal.output and "Traceback" not in terminal.output
 
 
 @segment("Start the shell on a terminal", platforms="posix")
 def terminal(lab: Lab) -> Iterator[Terminal]:
-    with Terminal(lab.program()) as terminal:
+    with Terminal(lab.program("shell")) as terminal:
         terminal.expect("answer: hello")
         yield terminal
 
@@ -146,6 +171,7 @@ def by_press(terminal: Terminal, lab: Lab) -> None:
     assert LOCK.exists()
     terminal.type(CTRL_C)
     terminal.expect("cancelled")
+    lab.observe(lock_left=LOCK.exists(), worker_alive=bool(lab.alive(worker)))
     assert not LOCK.exists() and not lab.alive(worker)
 
 
@@ -162,7 +188,7 @@ def by_call(terminal: Terminal, lab: Lab) -> None:
     "The backend lives until Ctrl-D",
     rule=("waits-hear-the-token", "teardown-is-not-cancelled"),
 )
-def watch(terminal: Terminal) -> None:
+def watch(terminal: Terminal, lab: Lab) -> None:
     """It answers a watch, outlives the press that ends the watch, and hears the goodbye."""
     terminal.expect("> ")
     terminal.type("watch\n")
@@ -171,7 +197,7 @@ def watch(terminal: Terminal) -> None:
     terminal.expect("stopped watching")
     terminal.expect("> ")
     terminal.type(CTRL_D)
-    terminal.expect("answer: goodbye")
+    lab.observe(said=terminal.expect("answer: goodbye")[0], status=terminal.wait())
     assert terminal.wait() == 0
 
 
@@ -185,7 +211,7 @@ def blocked(lab: Lab) -> None:
     a thread, which needs nothing from the loop."""
     if sys.platform != "win32":
         os.mkfifo("result")
-    with Terminal(lab.program()) as terminal:
+    with Terminal(lab.program("shell")) as terminal:
         _start_job(terminal, 0)
         terminal.expect("saving")
         terminal.type(CTRL_C)
@@ -201,7 +227,7 @@ def blocked(lab: Lab) -> None:
 @segment("A press ends a piped run", rule="first-press-cancels", platforms="posix")
 def piped(lab: Lab) -> None:
     """The job is cancelled, the script's next line never runs, and the teardown does."""
-    with Terminal(lab.program(), stdin=subprocess.PIPE) as terminal:
+    with Terminal(lab.program("shell"), stdin=subprocess.PIPE) as terminal:
         assert terminal.process.stdin
         terminal.process.stdin.write(b"job 30\nwatch\n")
         terminal.process.stdin.flush()
@@ -209,4 +235,5 @@ def piped(lab: Lab) -> None:
         terminal.type(CTRL_C)
         terminal.expect("answer: goodbye")
         assert terminal.wait() == -signal.SIGINT
+    lab.observe(next_line_ran="status" in terminal.output, lock_left=LOCK.exists())
     assert "status" not in terminal.output and not LOCK.exists()

@@ -119,7 +119,7 @@ def eof(lab: Lab) -> None:
         terminal.type(b"hello\n" + CTRL_D)
         terminal.expect("HELLO")
         assert terminal.wait() == 0
-    assert Path("state").exists()
+    lab.observe(state=Path("state").read_text())
 
 
 @segment("One Ctrl-C ends it, with stdin open", rule="first-press-cancels", platforms="posix")

@@ -94,7 +94,7 @@ def no_return(lab: Lab) -> None:
         terminal.type(CTRL_C)
         terminal.expect("cancelling")
         db.rollback()
-        terminal.expect("migrated")
+        lab.observe(said=terminal.expect("migrated")[0], status=terminal.wait())
         assert terminal.wait() == 0
         assert db.execute("pragma user_version").fetchone() == (2,)
     assert not LOCK.exists()
@@ -141,6 +141,7 @@ def term_and_hup(lab: Lab) -> None:
         terminal.process.send_signal(signal.Signals["SIGHUP"])
         terminal.process.terminate()
         assert terminal.wait() == -signal.SIGTERM
+    lab.observe(lock_left=LOCK.exists())
     assert not LOCK.exists()
 
 

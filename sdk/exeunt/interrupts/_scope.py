@@ -12,7 +12,7 @@ from ._exit import Exit, Status, say
 from ._listener import InputAbandoned, Listener, Phase
 from ._machine import Event, State
 from ._platform import NUDGE
-from ._token import Callback, Cancelled, Token
+from ._token import Callback, Cancelled, Token, require_plain
 
 
 class Interrupts:
@@ -107,8 +107,10 @@ class Interrupts:
         """Declare, just after taking it, something that a force-quit would leave behind.
 
         A force-quit inside the block prints `what` and `remedy`. `release` is called when the
-        block ends, and the thing is listed until that call succeeds.
+        block ends, and the thing is listed until that call succeeds. For an async release,
+        leave it out, and await your own in a `finally` inside the block.
         """
+        require_plain("release", release)
         key, owner = object(), os.getpid()
         self._way_out.held[key] = what, remedy
         try:
@@ -120,6 +122,7 @@ class Interrupts:
 
     def on_force_quit(self, hook: Callback) -> Callback:
         """Call `hook` on a force-quit, on a thread of its own. Returns a function to undo this."""
+        require_plain("the hook", hook)
         key = object()
         self._way_out.hooks[key] = hook
         return lambda: self._way_out.hooks.pop(key, None)

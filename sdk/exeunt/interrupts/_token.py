@@ -25,6 +25,12 @@ class Cancelled(BaseException):
         self.signal = signal
 
 
+def require_plain(name: str, callback: object) -> None:
+    # This is inspect.iscoroutinefunction's flag, without the cost of importing inspect.
+    if getattr(getattr(callback, "__code__", None), "co_flags", 0) & 0x80:
+        raise TypeError(f"{name} is never awaited, so it must be a plain function")
+
+
 class Stoppable(Protocol):
     def send(self, intent: "Intent", /) -> object: ...
 
@@ -113,6 +119,7 @@ class Token:
 
         Returns a function that withdraws the callback.
         """
+        require_plain("the callback", callback)
         key = object()
         self._callbacks[key] = callback
         # Whoever pops the key makes the call, so a race with _trip gives exactly one.
