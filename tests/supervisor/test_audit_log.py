@@ -156,3 +156,14 @@ async def test_a_slow_disk_holds_up_no_keep_and_is_synced_by_the_end(tmp_path, m
         assert len(list(read_audit(tmp_path / "audit"))) == 11 and not synced
         may_sync.set()
     assert len(synced) <= 2 and synced[-1] == (tmp_path / "audit").stat().st_size
+
+
+@on_a_loop
+@pytest.mark.skipif(sys.platform != "linux", reason="a FIFO is opened to read and write")
+async def test_the_log_can_be_a_pipe(tmp_path):
+    os.mkfifo(path := tmp_path / "audit")
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        async with Supervisor(path) as supervisor:
+            supervisor.add("a", await worker())
+            assert (await supervisor.user.quit("a")).errors == ()
+        assert json.loads(pipe.read())["outcome"] == "shut_down"

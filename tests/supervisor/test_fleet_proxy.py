@@ -47,6 +47,7 @@ async def test_bad_calls_open_no_window_and_the_proxy_serves_on(tmp_path):
 @on_a_loop
 async def test_a_peer_that_cannot_be_reached_hides_no_other_and_is_not_called_absent(tmp_path):
     (tmp_path / "a.card").symlink_to("removed since the folder was listed")
+    (tmp_path / "0.card").write_text("not JSON")
     async with (
         Supervisor(tmp_path / "audit") as here,
         Supervisor(tmp_path / "audit") as there,

@@ -77,3 +77,9 @@ async def test_a_taint_lasts_for_the_turn_and_no_longer(tmp_path):
             assert supervisor.self_quit("a", quote="quit").status == "proceeding"
         with pytest.raises(RuntimeError, match="takes no turn"), agent.deliver("more", Origin.USER):
             pass
+
+
+def test_a_combining_mark_does_not_end_a_word():
+    turn = Provenance("कमी है", Origin.USER)
+    assert check_self_quit(turn, "कमी") is None
+    assert check_self_quit(turn, "कम") == "user_instruction_mismatch"

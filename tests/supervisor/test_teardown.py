@@ -149,3 +149,38 @@ async def test_leaving_the_block_quits_everyone_and_a_second_cancel_forces(tmp_p
         ("supervisor", "shut_down"),
         ("timer", "superseded"),
     }
+
+
+@on_a_loop
+@pytest.mark.parametrize(("hangs", "at_once"), [(False, 8), (True, 92)])
+async def test_releases_take_turns_until_one_hangs(tmp_path, hangs, at_once):
+    held, busy, most = {str(n) for n in range(100)}, set(), 0
+
+    async def find(agent):
+        return sorted(held)
+
+    async def release(agent, item):
+        nonlocal most
+        if hangs and item == "0":
+            await asyncio.Event().wait()
+        busy.add(item)
+        most = max(most, len(busy))
+        await asyncio.sleep(0)
+        busy.remove(item)
+        held.remove(item)
+
+    kinds, limit = [Resource("claims", find, release)], 0.3 if hangs else 60
+    async with Supervisor(tmp_path / "audit", resources=kinds, step_timeout=limit) as supervisor:
+        supervisor.add("a", await worker())
+        await supervisor.user.quit("a")
+    assert (most, held) == (at_once, {"0"} if hangs else set())
+
+
+@on_a_loop
+async def test_a_pending_request_cannot_force_the_quit_at_the_end_of_the_block(tmp_path):
+    async with Supervisor(tmp_path / "audit") as supervisor:
+        agent = supervisor.add("a", await worker())
+        supervisor.request("stop", "a", by="timer", reason="idle", force=True)
+    assert (agent.child.ending.applied, agent.child.exit.kind) == ("graceful", "stopped")
+    [_, record] = read_audit(tmp_path / "audit")
+    assert (record.outcome, record.ask.plan.force, record.ran) == ("superseded", True, None)

@@ -84,36 +84,35 @@ async def ring(notice: Notice) -> None:
         print("\a", end="", flush=True)
 
 
+@segment("Start the program on a terminal", platforms="posix")
+def terminal(lab: Lab) -> Iterator[Terminal]:
+    """It makes two requests in turn, with windows of 15 s and of a twentieth of a second."""
+    with Terminal(lab.program("idle\nkept_by_user\x1b[2J", 15, 0.05)) as terminal:
+        yield terminal
+
+
 @segment(
     "The key keeps the agent running",
     rule=("outside-shutdown-waits", "keep-or-expiry-never-both"),
-    platforms="posix",
 )
-def kept(lab: Lab) -> None:
-    """The program runs on a real pseudo-terminal. Its reason holds a newline and the sequence
-    that clears the screen, and both are shown as text."""
-    with Terminal(lab.program("idle\nkept_by_user\x1b[2J")) as terminal:
-        terminal.expect(re.compile(r"At \d\d:\d\d:\d\d: quit builder"))
-        shown = terminal.expect(r"janitor (outside) asked to quit: idle\nkept_by_user\x1b[2J")
-        terminal.expect(re.compile(r"1\d s left   \[k\] Keep running"))
-        terminal.expect("\a")
-        terminal.type("k")
-        terminal.expect("outcome: kept_by_user; agents: builder")
-        assert terminal.wait() == 0 and terminal.usable
-        assert "\x1b[2J" not in terminal.output
-    lab.observe(notice=shown[0], outcome="kept_by_user")
+def kept(terminal: Terminal, lab: Lab) -> None:
+    """The reason holds a newline and the sequence that clears the screen, and both are shown
+    as text."""
+    terminal.expect(re.compile(r"At \d\d:\d\d:\d\d: quit builder"))
+    shown = terminal.expect(r"janitor (outside) asked to quit: idle\nkept_by_user\x1b[2J")
+    terminal.expect(re.compile(r"1\d s left   \[k\] Keep running"))
+    terminal.expect("\a")
+    terminal.type("k")
+    lab.observe(notice=shown[0], said=terminal.expect("outcome: kept_by_user; agents: builder")[0])
+    assert "\x1b[2J" not in terminal.output
 
 
-@segment(
-    "Without the key, the countdown runs out", rule="outside-shutdown-waits", platforms="posix"
-)
-def expired(lab: Lab) -> None:
-    """Here the window is cut to a tenth of a second."""
-    with Terminal(lab.program("idle", 0.1)) as terminal:
-        terminal.expect("s left")
-        terminal.expect("proceeding")
-        terminal.expect("outcome: shut_down; agents: none")
-        assert terminal.wait() == 0 and terminal.usable
+@segment("Without the key, the countdown runs out", rule="outside-shutdown-waits")
+def expired(terminal: Terminal, kept: None, lab: Lab) -> None:
+    terminal.expect("s left")
+    terminal.expect("proceeding")
+    lab.observe(said=terminal.expect("outcome: shut_down; agents: none")[0])
+    assert terminal.wait() == 0 and terminal.usable
 
 
 @segment("Start three agents")
@@ -167,8 +166,7 @@ async def too_late(lab: Lab) -> None:
     assert len(lab.events("signal", child)) == 1
 
 
-async def main(reason: str = "idle for an hour", seconds: str = "15") -> None:
-    window = float(seconds) if sys.stdin.isatty() else 0.1  # with no keyboard, a short demo
+async def ask_the_user(reason: str, window: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         async with Supervisor(f"{folder}/audit.jsonl", window=window, notify=ring) as supervisor:
             supervisor.add("builder", await exeunt.spawn(exeunt_fixture.command("serve-fixture")))
@@ -178,5 +176,10 @@ async def main(reason: str = "idle for an hour", seconds: str = "15") -> None:
             print(f"outcome: {answer.status}; agents: {', '.join(supervisor.agents) or 'none'}")
 
 
+def main(reason: str = "idle for an hour", *windows: str) -> None:
+    for window in windows or [15 if sys.stdin.isatty() else 0.1]:  # short, with no keyboard
+        asyncio.run(ask_the_user(reason, float(window)))
+
+
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    main(*sys.argv[1:])

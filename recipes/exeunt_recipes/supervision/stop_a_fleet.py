@@ -88,8 +88,8 @@ async def route(supervisor: Supervisor, cards: Path, **call: Any) -> Answer:
         try:
             if answer := await ask_peer(card, call):
                 return answer
-        except OSError as error:
-            failure = error  # a peer that cannot be reached may be the owner
+        except (OSError, ValueError) as error:
+            failure = error  # a peer that cannot be reached, or understood, may be the owner
     raise failure
 
 
@@ -122,9 +122,9 @@ async def _two(
 
 
 def _running_in(folder: Path) -> dict[int, str]:
-    found = [each.info for each in psutil.process_iter(["pid", "cwd", "cmdline"])]
     here = str(folder.resolve())
-    return {each["pid"]: " ".join(each["cmdline"] or ()) for each in found if each["cwd"] == here}
+    found = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == here]
+    return {each.pid: " ".join(each.cmdline()) for each in found}
 
 
 @segment("Start a second supervisor, in a process of its own")

@@ -85,7 +85,7 @@ class AuditWriter:
 
     def _append(self, data: bytes) -> None:
         with self._open() as file:
-            if file.seek(0, os.SEEK_END):
+            if file.seekable() and file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":
                     data = b"\n" + data  # or a torn line would take our first record with it

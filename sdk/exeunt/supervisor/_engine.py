@@ -98,7 +98,11 @@ class Engine:
 
     def close(self) -> None:
         self.closed = True
-        self._expire(math.inf)  # their agents are already leaving, so there is nothing to keep
+        # Their agents are already leaving, so there is nothing to keep. But the user has not had
+        # the whole window, so none of them may turn that quit into a kill.
+        for request in self.windows.pending:
+            request.plan = request.plan.model_copy(update={"force": False})
+        self._expire(math.inf)
         for task in self._notifiers:
             task.cancel()
 

@@ -52,4 +52,7 @@ def check_self_quit(turn: Provenance | None, quote: str) -> Refusal | None:
 
 def _words(text: str) -> str:
     """Put one space around every token, so that a substring is a run of whole words."""
-    return f" {' '.join(_TOKEN.findall(unicodedata.normalize('NFC', text.casefold())))} "
+    text = unicodedata.normalize("NFC", text.casefold())
+    # To `re` a combining mark, such as a Hindi vowel sign, is no part of a word.
+    marks = {ord(c): f"_{ord(c)}_" for c in set(text) if unicodedata.category(c)[0] == "M"}
+    return f" {' '.join(_TOKEN.findall(text.translate(marks)))} "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ from exeunt.supervisor._agent import Agent, is_running
 from exeunt.supervisor._records import Identity, Summary, Survivor, Tally
 
 T = TypeVar("T")
+_AT_ONCE = 8  # releases of one kind; more would spend their time limit queuing for the store
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,14 @@ async def _settle(resource: Resource, who: Identity, limit: float) -> Tally:
         await let_go(who, item)
         done.add(item)
 
-    await asyncio.gather(
-        *(attempt(f"releasing {item}", partial(release, item), limit, errors) for item in found)
-    )
+    waiting, size = found, _AT_ONCE
+    while waiting:
+        batch, waiting, began = waiting[:size], waiting[size:], time.monotonic()
+        await asyncio.gather(
+            *(attempt(f"releasing {item}", partial(release, item), limit, errors) for item in batch)
+        )
+        if time.monotonic() - began > limit / 2:
+            size = len(waiting)  # one hung, or nearly, so the rest share one time limit
     left = await attempt("verifying", find, limit, errors)
     # What a second look shows outranks what `release` claimed.
     gone = done if left is None else set(found).difference(left)
