@@ -1,6 +1,7 @@
 """`exeunt check`: run the conformance recipes against anyone's program."""
 
 import contextlib
+import secrets
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -71,10 +72,12 @@ def main(argv: list[str]) -> int:
 @contextlib.contextmanager
 def _one_temporary_folder() -> Iterator[None]:
     """Keep this process's temporary files in a folder that goes even if we are killed."""
-    tempfile.tempdir = tempfile.mkdtemp(prefix="exeunt-check-")
-    janitor = ["/bin/sh", "-c", _JANITOR, tempfile.tempdir]
-    try:
-        with exeunt.sync.spawn(janitor, stdin=exeunt.PIPE, stdout=exeunt.DEVNULL, cwd="/"):
+    folder = Path(tempfile.gettempdir(), f"exeunt-check-{secrets.token_hex(8)}")
+    janitor = ["/bin/sh", "-c", _JANITOR, str(folder)]
+    with exeunt.sync.spawn(janitor, stdin=exeunt.PIPE, stdout=exeunt.DEVNULL, cwd="/"):
+        folder.mkdir(0o700)  # only now, so that it is never without its janitor
+        tempfile.tempdir = str(folder)
+        try:
             yield
-    finally:
-        tempfile.tempdir = None
+        finally:
+            tempfile.tempdir = None
