@@ -4,6 +4,16 @@ Names load on first use, so a blocking program never imports asyncio, and only `
 `supervisor` import pydantic.
 """
 
+import atexit
+import sys
+
+
+@atexit.register  # now, so that the hooks which the program registers later find their children
+def _stop_children() -> None:
+    if base := sys.modules.get("exeunt._base"):
+        base.stop_all()
+
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import interrupts as interrupts

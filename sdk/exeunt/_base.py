@@ -1,17 +1,18 @@
 """What an async child and a blocking child share: everything but the waiting."""
 
-import atexit
 import logging
 import os
 import sys
+import time
 import weakref
 from typing import Any
 
 from . import _ending, _options
 from ._ending import Ending
 from ._exit import Exit, attribute
+from ._keeper import pipes
 from ._options import Command, SpawnOptions
-from ._plan import Intent, Mode, Reason
+from ._plan import FORCED, Intent, Mode, Reason, check_intent
 from ._signals import signal_number
 from ._stdio import Stdio
 from .tables import DEFAULT
@@ -75,6 +76,7 @@ class BaseChild:
     def send(self, intent: Intent) -> None:
         """Act on `intent` without waiting. Safe from any thread, and from a signal handler."""
         self._check_owner()
+        check_intent(intent)
         signal = intent.signal and signal_number(intent.signal)
         if intent.mode is Mode.FORWARD:
             self._link.tell("signal", signal)
@@ -146,6 +148,8 @@ class BaseChild:
 def leaving(error: BaseException | None) -> Intent:
     """The stop that ends a block. KeyboardInterrupt and CancelledError are not Exceptions."""
     cancelled = error is not None and not isinstance(error, Exception | SystemExit | GeneratorExit)
+    if getattr(error, FORCED, False):
+        return Intent.force(reason=Reason.CANCELLED)
     return Intent(reason=Reason.CANCELLED if cancelled else Reason.REQUESTED)
 
 
@@ -164,8 +168,7 @@ def _collect_dropped() -> None:
             _dropped.discard(link)
 
 
-@atexit.register
-def _stop_all() -> None:
+def stop_all() -> None:
     """Wait for every tree. If the owner is PID 1, its exit would kill them in mid-cleanup."""
     live = dict(_live)
     for link, (_, stdin) in live.items():
@@ -173,9 +176,11 @@ def _stop_all() -> None:
         if stdin is not None:
             stdin.close()
     for link in live:
-        while not link.over and link.fileno() >= 0:
+        while (fd := link.fileno()) >= 0 and not link.over:
             try:
-                link.listen(block=True)
+                # In slices, because a daemon thread may take the report that we are waiting for.
+                pipes.wait({fd: pipes.POLLIN}, time.monotonic() + 0.05)
+                link.listen()
             except KeyboardInterrupt:
                 for each in live:
                     each.tell("force", Reason.OWNER_DIED.value)

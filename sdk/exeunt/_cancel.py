@@ -6,6 +6,8 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from ._plan import FORCED
+
 T = TypeVar("T")
 
 
@@ -26,15 +28,42 @@ async def finish(
     caught: asyncio.CancelledError | None = None
     with _shield_from_anyio():
         while not work.done():
+            work.add_done_callback((waiter := _Waiter()).wake)
             try:
-                await asyncio.wait([work])
+                await waiter
             except asyncio.CancelledError as error:
-                if (cancelled or caught) and on_second_cancel:
-                    on_second_cancel()
-                caught = error
+                if (cancelled or caught) and not waiter.routine:
+                    setattr(error, FORCED, True)
+                    if on_second_cancel:
+                        on_second_cancel()
+                if not getattr(caught, FORCED, False):
+                    caught = error
     if caught is None:
         return work.result()
     raise caught from (None if work.cancelled() else work.exception())
+
+
+class _Waiter(asyncio.Future[None]):
+    """Notes who cancels it.
+
+    `gather` returns at its first cancelled task, and `asyncio.run` then cancels the others again
+    as it closes. That is routine, and nobody's demand for force, unless a second Ctrl-C is what
+    broke the loop: the first one becomes a KeyboardInterrupt by way of a CancelledError.
+    """
+
+    routine = False
+
+    def cancel(self, msg: object = None) -> bool:
+        error = sys.exception()
+        broken = isinstance(error, KeyboardInterrupt) and not isinstance(
+            error.__context__, asyncio.CancelledError
+        )
+        self.routine = not self.get_loop().is_running() and not broken
+        return super().cancel(msg)
+
+    def wake(self, work: object) -> None:
+        if not self.done():
+            self.set_result(None)
 
 
 def _shield_from_anyio() -> contextlib.AbstractContextManager[object]:

@@ -95,6 +95,8 @@ class Child(BaseChild):
 
     def _spill(self) -> None:
         self._check_owner()
+        if self._ending is None and asyncio.get_running_loop() is not self._loop:
+            raise RuntimeError(f"{self!r} can be awaited only in the loop that spawned it")
         for output in self._outputs.values():
             output.spill()
 

@@ -42,6 +42,8 @@ def classify(returncode: int | None, table: ExitTable = DEFAULT) -> Exit:
     """
     if returncode is not None and (isinstance(returncode, bool) or not isinstance(returncode, int)):
         raise TypeError(f"a return code is an int or None, not {returncode!r}")
+    if not isinstance(table, ExitTable):
+        raise TypeError(f"table must be an ExitTable, such as exeunt.tables.SERVE, not {table!r}")
     return attribute(returncode, table, sent=(), tail=())
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ._signals import signal_name
+from ._signals import signal_name, terminates
 from ._text import printable
 from .tables import Kind, Retry
 
@@ -78,7 +78,8 @@ def _hint(exit: "Exit") -> str | None:
         return _SIGNALS.get(exit.signal or "")
     if exit.code in _WINDOWS:
         return f"on Windows, 0x{exit.code:08X} usually means {_WINDOWS[exit.code]}."
-    if exit.code > 128 and (name := signal_name(exit.code - 128)).startswith("SIG"):
+    name = signal_name(exit.code - 128)
+    if name.startswith("SIG") and terminates(name):
         wrapped = f"shells and wrappers report death by {name} as {exit.code}, so it may be that."
         return f"{wrapped} {_SIGNALS.get(name, '')}".rstrip()
     return _CODES.get(exit.code)

@@ -2,13 +2,14 @@
 
 import asyncio
 import inspect
+import os
 from concurrent.futures import Future
 from typing import Any, Self, Unpack
 
 from ._base import leaving
 from ._cancel import finish
 from ._child import Child, Spawning
-from ._members import BaseGroup, GroupEnding, Member, in_thread
+from ._members import BaseGroup, GroupEnding, GroupStopping, Member, in_thread
 from ._options import Command, SpawnOptions
 from ._plan import Intent, Reason, stopping
 
@@ -29,7 +30,13 @@ class Group(BaseGroup):
 
         async def start() -> Child:
             await asyncio.sleep(0)
-            return self._admit(lambda: Child(argv, options))
+            self._check_open()
+            child = Child(argv, options)
+            try:
+                return self.add(child)
+            except GroupStopping:  # another thread, or a signal handler, began a stop meanwhile
+                await finish(child.stop(Intent.force()))
+                raise
 
         return Spawning(start())
 
@@ -42,6 +49,8 @@ class Group(BaseGroup):
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._owner != os.getpid():
+            return
         intent = leaving(error)
         self.send(intent)
         await finish(

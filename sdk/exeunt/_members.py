@@ -1,5 +1,6 @@
 """Stop many things side by side under one deadline, for async and blocking groups alike."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from ._base import BaseChild, log
 from ._ending import Ending, Process
 from ._keeper.ladder import KILL_MARGIN
-from ._plan import Intent, Mode, seconds
+from ._plan import Intent, Mode, check_intent, seconds
 
 _MARGIN = KILL_MARGIN + 0.5  # long enough for a keeper to name its survivors
 
@@ -50,6 +51,7 @@ class BaseGroup:
     def __init__(self, deadline: float = 30) -> None:
         """`deadline` is the seconds from the start of a stop to force, for all members together."""
         self.deadline = seconds("deadline", deadline)
+        self._owner = os.getpid()
         self._members: dict[int, Member] = {}
         self._changed = threading.Condition()
         self._intent: Intent | None = None
@@ -73,7 +75,10 @@ class BaseGroup:
             raise TypeError(f"a member needs a stop(intent) method, and {member!r} has none")
         if isinstance(member, BaseGroup) and member._holds(self):
             raise ValueError("a group cannot be a member of itself")
-        return self._admit(lambda: member)
+        with self._changed:
+            self._check_open()
+            self._members[id(member)] = member
+        return member
 
     def discard(self, member: Member) -> None:
         """Forget a member without stopping it, as a long-lived group should once it has ended."""
@@ -82,6 +87,9 @@ class BaseGroup:
 
     def send(self, intent: Intent) -> None:
         """Act on `intent` without waiting. Safe from any thread."""
+        check_intent(intent)
+        if self._owner != os.getpid():
+            raise RuntimeError(f"this group belongs to process {self._owner}, not to its fork")
         with self._changed:
             first = self._intent is None and intent.mode is not Mode.FORWARD
             if intent.mode is not Mode.FORWARD:
@@ -100,13 +108,9 @@ class BaseGroup:
             if first:  # on a thread, so that it outlasts a cancelled caller
                 in_thread(lambda: self._see_out(members, intent), self._outcome)
 
-    def _admit(self, make: Callable[[], M]) -> M:
-        with self._changed:
-            if self._intent is not None:
-                raise GroupStopping("this group is stopping, so nothing can start in it or join it")
-            member = make()
-            self._members[id(member)] = member
-        return member
+    def _check_open(self) -> None:
+        if self._intent is not None:
+            raise GroupStopping("this group is stopping, so nothing can start in it or join it")
 
     def _holds(self, group: "BaseGroup") -> bool:
         nested = (member for member in self.members if isinstance(member, BaseGroup))
@@ -139,7 +143,7 @@ class BaseGroup:
             call.add_done_callback(self._wake)
             with self._changed:
                 while not call.done() and (left := until() - time.monotonic()) > 0:
-                    self._changed.wait(left)
+                    self._changed.wait(min(left, threading.TIMEOUT_MAX))
 
     def _wake(self, call: Future[Any]) -> None:
         with self._changed:
@@ -160,8 +164,8 @@ def in_thread(work: Callable[[], Any], future: Future[Any] | None = None) -> Fut
 
     try:
         threading.Thread(target=run, name="exeunt-group", daemon=True).start()
-    except RuntimeError as error:  # no more threads
-        outcome.set_exception(error)
+    except RuntimeError:  # no more threads, or the interpreter is exiting
+        run()
     return outcome
 
 

@@ -7,6 +7,9 @@ from typing import Literal
 
 from ._signals import signal_name, signal_number, terminates
 
+# Set on a second cancellation, so that it forces every block that it unwinds.
+FORCED = "_exeunt_forced"
+
 
 class Mode(StrEnum):
     GRACEFUL = "graceful"
@@ -115,12 +118,16 @@ class Intent:
         return cls.graceful(signal, allow_override=allow_override)
 
 
+def check_intent(intent: Intent) -> None:
+    if not isinstance(intent, Intent):
+        raise TypeError(f"give an Intent, such as Intent.from_signal('SIGTERM'), not {intent!r}")
+
+
 def stopping(intent: Intent | None) -> Intent:
     """The intent of a call to `stop`, which must lead to an end."""
     if intent is None:
         return Intent()
-    if not isinstance(intent, Intent):
-        raise TypeError(f"stop() takes an Intent, such as Intent.force(), not {intent!r}")
+    check_intent(intent)
     if intent.mode is Mode.FORWARD:
         raise ValueError(f"{intent.signal} starts no stop; pass this intent to send() instead")
     return intent

@@ -59,7 +59,7 @@ else:
 
     def environment() -> dict[bytes, bytes]:
         """Ours, without the LC_CTYPE that Python gives itself when it starts in the C locale."""
-        env = dict(os.environb)
+        env = {name: value for name, value in os.environb.items() if name}
         if sys.platform == "linux" and env.pop(b"LC_CTYPE", None) is not None:
             with open("/proc/self/environ", "rb") as file:
                 given = [entry.partition(b"=") for entry in file.read().split(b"\0")]
@@ -87,9 +87,8 @@ else:
 
     def end(status: int) -> NoReturn:
         if status < 0:
-            resource.setrlimit(
-                resource.RLIMIT_CORE, (0, 0)
-            )  # the core that matters is the command's
+            # The core that matters is the command's.
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             if -status in _signal.valid_signals() - {_signal.SIGKILL}:
                 _signal.signal(-status, _signal.SIG_DFL)
                 _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [-status])

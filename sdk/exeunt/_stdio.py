@@ -22,8 +22,9 @@ class Stdio:
         for fd in options.get("pass_fds", ()):
             if sys.platform == "win32":
                 raise ValueError("pass_fds needs POSIX: a Windows program gets only three streams")
-            if fd > 2 or fd < 0:
-                self.fds[int(fd)] = _checked("pass_fds", fd)
+            number = _checked("an item of pass_fds", fd)
+            if number > 2:
+                self.fds[number] = number
         stdin, stderr = options.get("stdin"), options.get("stderr")
         self.fds[0] = self._stream(0, DEVNULL if stdin is None and not foreground else stdin)
         self.fds[1] = self._stream(1, options.get("stdout"))
@@ -62,6 +63,6 @@ def _checked(name: str, stream: Stream) -> int:
     try:
         fd = stream if isinstance(stream, int) else stream.fileno()  # type: ignore[union-attr]
         os.fstat(fd)
-    except (AttributeError, OSError, ValueError):
-        raise ValueError(f"{name} got {stream!r}, which is no open file or descriptor") from None
-    return fd
+    except (AttributeError, OSError, ValueError) as error:
+        raise ValueError(f"{name} is no open file or descriptor: {error}") from None
+    return int(fd)

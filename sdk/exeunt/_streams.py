@@ -53,12 +53,7 @@ class Output(asyncio.ReadTransport):
         """Take what remains, and close. `to_eof` is for a pipe whose writer is about to close."""
         if self.is_closing():
             return
-        if to_eof:
-            pipes.set_blocking(self._fd, True)
-            while data := pipes.read(self._fd, _READ_SIZE):
-                self._deliver(data)
-        elif waiting := pipes.unread(self._fd):
-            self._deliver(pipes.read(self._fd, waiting))
+        self._deliver(self._pipe.last_words(to_eof))
         self.close()
 
     def pause_reading(self) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from signal import NSIG, Signals
-from types import MappingProxyType
 
 from ._signals import signal_name, signal_number
 
@@ -81,7 +80,7 @@ class ExitTable:
                 raise ValueError(f"table {name!r} declares {key} twice")
             declared[key] = row
         self.name = name
-        self.rows: Mapping[int | str, Row] = MappingProxyType({0: _CLEAN, **declared})
+        self.rows: Mapping[int | str, Row] = {0: _CLEAN, **declared}
         self.otherwise = Row(otherwise)
 
     def __repr__(self) -> str:

@@ -1,4 +1,5 @@
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -59,6 +60,10 @@ def test_the_serve_table():
     ]
 
 
+def test_a_table_can_go_to_another_process():
+    assert classify(3, pickle.loads(pickle.dumps(tables.SERVE))).kind == "config_error"
+
+
 def test_the_default_table_guesses_nothing():
     assert {classify(code).kind for code in range(1, 256)} == {"failed"}
     assert "may" in classify(137).explain()
@@ -112,6 +117,8 @@ def test_a_childs_text_stays_text():
         (lambda: ExitTable("t", {"TERM": Row("a"), "SIGTERM": Row("b")}), "twice"),
         (lambda: ExitTable("t", {"3": Row("mine")}), "ambiguous"),
         (lambda: ExitTable("t", {3: "mine"}), "needs a Row"),
+        (lambda: classify(1, "serve"), "must be an ExitTable"),
+        (lambda: exeunt.sync.Group().send("TERM"), "give an Intent"),
         (lambda: classify("3"), "an int or None"),
     ],
 )
@@ -131,6 +138,8 @@ def test_nonsense_gets_one_clear_line(make, complaint):
         (["78"], 0, "With --table sysexits"),
         (["0xC0000005"], 0, "STATUS_ACCESS_VIOLATION"),
         (["-1073741510"], 0, "STATUS_CONTROL_C_EXIT"),
+        (["WINCH"], 0, "does not end a program"),
+        (["-200"], 2, "no exit code or signal"),
         (["banana"], 2, "'banana' is no exit code or signal"),
         (["3", "--table", "nope"], 2, "sysexits"),
     ],

@@ -1,13 +1,15 @@
 import os
+import sys
 import tracemalloc
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exeunt
 from exeunt._keeper.tail import MAX_BYTES, MAX_LINES, Tail
-from support.owners import QUICK, fixture, output_of, start
+from support.owners import QUICK, all_end, eventually, fixture, keeper_of, output_of, start
 
 quick = settings(derandomize=True, deadline=None, database=None)
 pieces = st.tuples(
@@ -61,13 +63,23 @@ def test_the_tail_has_the_last_hundred_lines_that_a_program_wrote():
 
 
 def test_the_tail_has_what_was_still_in_the_pipe_at_the_exit():
-    # The keeper reads 64 KiB at a time, and this leaves far more than that behind.
     code = (
-        "import fcntl, os; fcntl.fcntl(2, fcntl.F_SETPIPE_SZ, 1 << 20); "
-        "os.write(2, b'x' * 60000); os.write(2, b'\\nlast\\n'); os._exit(0)"
+        "import fcntl, os; fcntl.fcntl(2, fcntl.F_SETPIPE_SZ, 1 << 18); os.read(0, 1); "
+        "os.write(2, b'x' * 200000 + b'\\nlast\\n')"
     )
-    for _ in range(5):
-        assert exeunt.sync.run([fixture()[0], "-S", "-c", code]).exit.stderr_tail[-1] == "last"
+    with exeunt.sync.spawn([sys.executable, "-S", "-c", code], stdin=exeunt.PIPE) as child:
+        keeper = keeper_of(child.pid)
+        helpers = [keeper.parent(), keeper]  # the zygote would wake the keeper
+        try:
+            for helper in helpers:
+                helper.suspend()
+                eventually(lambda helper=helper: helper.status() == psutil.STATUS_STOPPED)
+            child.stdin.close()
+            all_end([psutil.Process(child.pid)])
+        finally:
+            for helper in helpers:
+                helper.resume()
+        assert child.wait().stderr_tail[-1] == "last"
 
 
 def test_a_streamed_stderr_is_whole_and_still_has_a_tail():

@@ -31,7 +31,7 @@ NEW_PID_NAMESPACE = ("unshare", "-Urpf", "--mount-proc", "--kill-child")
 def everything_of(pid):
     """A child's tree, its keeper, the zygote and the idle keepers."""
     zygote = keeper_of(pid).parent()
-    assert zygote.name() == "exeunt-keeper"
+    assert "exeunt-keeper" in zygote.cmdline()
     return [zygote, *zygote.children(recursive=True)]
 
 

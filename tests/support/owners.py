@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import subprocess
 import sys
 import textwrap
@@ -95,11 +96,11 @@ def all_end(processes):
 
 def open_pipes():
     """This process's pipes. Idle keepers account for a varying number of sockets, but no pipe."""
-    links = []
-    for fd in os.listdir("/proc/self/fd"):
+    found = []
+    for fd in os.listdir("/dev/fd"):
         with contextlib.suppress(OSError):
-            links.append(os.readlink(f"/proc/self/fd/{fd}"))
-    return {link for link in links if link.startswith("pipe:")}
+            found.append(os.fstat(int(fd)))
+    return {each.st_ino for each in found if stat.S_ISFIFO(each.st_mode)}
 
 
 def needs(*command):

@@ -25,6 +25,9 @@ def main(argv: list[str]) -> int:
         returncode = _returncode(options.status.strip())
     except ValueError:
         parser.error(f"{options.status!r} is no exit code or signal; try 137, -9 or SIGSEGV")
+    if returncode < 0 and exeunt.Intent.from_signal(-returncode).mode is exeunt.Mode.FORWARD:
+        print(f"{exeunt.signal_name(-returncode)} does not end a program, so it is never a status.")
+        return 0
     exit = exeunt.classify(returncode, TABLES[options.table])
     print(exit.explain())
     if not exit.meaning:
@@ -42,4 +45,6 @@ def _returncode(status: str) -> int:
     number = int(status, 16 if "x" in status.lower() else 10)
     if not -(2**31) <= number < 2**32:
         raise ValueError(status)
-    return number % 2**32 if number < -255 else number  # Windows shells show codes signed
+    if number < -255:  # Windows shells show codes signed
+        return number % 2**32
+    return -exeunt.signal_number(-number) if number < 0 else number

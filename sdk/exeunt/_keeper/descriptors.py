@@ -29,14 +29,17 @@ class Descriptor:
         """The number, or -1 once closed."""
         return self._fd
 
+    def last_words(self, to_eof: bool) -> bytes:
+        """What a pipe holds now, or with `to_eof` all that comes until its writer closes."""
+        if to_eof:
+            pipes.set_blocking(self._fd, True)
+            return b"".join(iter(lambda: pipes.read(self._fd, pipes.CHUNK), b""))
+        return pipes.read(self._fd, waiting) if (waiting := pipes.unread(self._fd)) else b""
+
     def close(self) -> None:
         fd, self._fd = self._fd, -1
         if fd >= 0:
             pipes.close(fd)
-
-    def detach(self) -> int:
-        fd, self._fd = self._fd, -1
-        return fd
 
     __del__ = close
 

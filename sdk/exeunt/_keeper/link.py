@@ -8,7 +8,7 @@ import errno
 import os
 import sys
 
-from . import LAST_REPORTS, launch, pool, wire
+from . import LAST_REPORTS, launch, pipes, pool, wire
 from .descriptors import Descriptor, Socket
 from .system import system
 
@@ -34,6 +34,7 @@ class Link:
         self._sock: Socket | None = None
         self._asked = False
         self._received: list[bytes] = []
+        self._decoded = 0
         self._lock = _thread.RLock()
         self._reusable = "stderr-copy" not in fds  # copying takes a thread
         umask, identity = system.inheritance()
@@ -80,20 +81,11 @@ class Link:
 
     def listen(self, block: bool = False) -> None:
         """Bring `reports` up to date."""
-        if self._sock is None or self.over:
-            return
-        try:
-            # One C call reads and stores, so that no KeyboardInterrupt can fall in between.
-            flags = 0 if block else _socket.MSG_DONTWAIT
-            self._received.extend(map(self._sock.recv, [65536], [flags]))
-        except BlockingIOError:
-            pass
-        except ConnectionError:
-            self._received.append(b"")
-        messages, _ = wire.decode(b"".join(self._received))
-        self.reports = {message[0]: message[1:] for message in messages}
-        if b"" in self._received and not self.over:  # the zygote has gone too
-            self.reports["lost"] = (False, [])
+        if block and (fd := self.fileno()) >= 0 and not self.over:
+            pipes.wait({fd: pipes.POLLIN})
+        with self._lock:
+            if self._sock is not None and not self.over:
+                self._receive(self._sock)
 
     def release(self, reuse: bool = True) -> None:
         """Give the keeper up. If its tree has gone, another child can have it."""
@@ -109,6 +101,22 @@ class Link:
             self._pool.give_back(sock)
         else:
             sock.close()
+
+    def _receive(self, sock: Socket) -> None:
+        try:
+            # One C call reads and stores, so that no KeyboardInterrupt can fall in between.
+            self._received.extend(map(sock.recv, [65536], [_socket.MSG_DONTWAIT]))
+        except BlockingIOError:
+            pass
+        except ConnectionError:
+            self._received.append(b"")
+        if self._decoded == len(self._received):
+            return
+        messages, _ = wire.decode(b"".join(self._received))
+        self.reports = {message[0]: message[1:] for message in messages}
+        if b"" in self._received and not self.over:  # the zygote has gone too
+            self.reports["lost"] = (False, [])
+        self._decoded = len(self._received)
 
     def _abort(self) -> None:
         """Undo a start that was interrupted: the program, if any, is a millisecond old."""
@@ -127,7 +135,7 @@ class Link:
     def _attempt(self, message: bytes, fds: list[int], private: bool) -> bool:
         """Whether a keeper took the request. If none did, nothing ran and a retry is safe."""
         self.release()
-        self._received, self.reports, self._asked = [], {}, False
+        self._received, self._decoded, self.reports, self._asked = [], 0, {}, False
         try:
             self._sock = self._pool.take()
             wire.send(self._sock, message, fds)

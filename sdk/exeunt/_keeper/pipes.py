@@ -34,8 +34,20 @@ else:
     _LARGE = 1 << 20
     _LONGEST_POLL = 86400  # poll() takes a C int of milliseconds
 
-    read, read_into, write = os.read, os.readv, os.write
+    read, read_into = os.read, os.readv
     close, set_blocking = os.close, os.set_blocking
+
+    def write(fd: int, data: bytes | memoryview) -> int:
+        """A child that has gone gives an error, even in an owner that SIGPIPE would kill."""
+        if _signal.getsignal(_signal.SIGPIPE) == _signal.SIG_IGN:
+            return os.write(fd, data)
+        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGPIPE])
+        try:
+            return os.write(fd, data)
+        finally:
+            if _signal.SIGPIPE in _signal.sigpending():
+                _signal.sigwait([_signal.SIGPIPE])
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
 
     def create(we_write: bool) -> tuple[int, int]:
         return os.pipe()

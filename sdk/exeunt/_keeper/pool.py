@@ -83,6 +83,7 @@ class Pool:
 
 _lock = _thread.RLock()
 _shared: Pool | None = None
+_adopted: list[int] = []  # zygotes come back to an owner that is PID 1 or a subreaper
 
 
 def shared(identity: object) -> Pool:
@@ -123,19 +124,29 @@ def _start_zygote() -> Socket:
     answer = b""
     try:
         if pipes.wait({ours.fileno(): POLLIN}, time.monotonic() + _HANDSHAKE):
-            answer = ours.recv(16)
+            answer = ours.recv(32)
     finally:
-        _collect(pid, kill=answer != b"ready")
-        if answer != b"ready":
+        ready = answer.startswith(b"ready")
+        _collect(pid, kill=not ready)
+        if not ready:
             ours.close()
     if answer.isdigit():
         raise OSError(int(answer), f"{os.strerror(int(answer))}: cannot fork a keeper")
-    if answer != b"ready":
+    if not ready:
         raise RuntimeError(
             f"exeunt's keeper did not start: {sys.executable} must be a Python interpreter, "
             f"{_PACKAGE_ROOT} must be readable, and the limits on processes and files must allow it"
         )
+    with _lock:
+        _adopted[:] = filter(_is_live_child, [*_adopted, int(answer.split()[1])])
     return ours
+
+
+def _is_live_child(pid: int) -> bool:
+    try:
+        return os.waitpid(pid, os.WNOHANG)[0] == 0
+    except ChildProcessError:
+        return False
 
 
 def _collect(pid: int, kill: bool) -> None:

@@ -138,7 +138,10 @@ class LooseTree(Tree):
         system.descendants()
 
     def signal_leader(self, signal: int) -> bool:
-        self.remember()
+        self._stir()
+        # Else the leader's end would orphan a group with a suspended member, and the kernel
+        # answers that with SIGHUP.
+        send((m for m in system.descendants() if m.pid != self.leader), _signal.SIGCONT)
         return super().signal_leader(signal)
 
     def signal_rest(self, signal: int, step: str) -> bool:

@@ -40,7 +40,7 @@ class Zygote:
         self._give_up_at, self._swept = NEVER, False
 
     def run(self) -> None:
-        os.write(CONTROL, b"ready")
+        os.write(CONTROL, b"ready %d" % os.getpid())
         while self._control or self._keepers or self._bereaved:
             watched = [self._woken, CONTROL, self._owner] if self._control else [self._woken]
             until = time.monotonic() + KILL_EVERY if self._bereaved else NEVER

@@ -18,7 +18,7 @@ from .._result import Result, run_options
 from ._files import Input, Output
 from ._interrupt import Uninterrupted, leave
 
-_SHARING = 0.01  # how often to look again while another thread is doing the work
+_SHARING = 0.05  # how often to look again while another thread is doing the work
 
 
 class Child(BaseChild):
@@ -35,13 +35,14 @@ class Child(BaseChild):
         super().__init__(command, options)
         ours = self._stdio.ours
         # The keeper's spare read end would keep SIGPIPE from a child whose reader has left.
-        on_close: dict[int, Callable[[], None]]
-        on_close = {1: partial(self._link.tell, "drop-stdout"), 2: lambda: None}
-        self._outputs = {n: Output(ours[n], on_close[n]) for n in (1, 2) if n in ours}
+        on_release: dict[int, Callable[[], None]]
+        on_release = {1: partial(self._link.tell, "drop-stdout"), 2: lambda: None}
+        self._outputs = {n: Output(ours[n], on_release[n]) for n in (1, 2) if n in ours}
         self.stdin = Input(ours[0]) if 0 in ours else None
         self.stdout = io.BufferedReader(self._outputs[1]) if 1 in ours else None
         self.stderr = io.BufferedReader(self._outputs[2]) if 2 in ours else None
         self._spill_limit: float = SPILL_LIMIT
+        self._being_read: list[Output] = []
         self._unsent = memoryview(b"")
         self._listener = threading.RLock()  # re-entrant, for a stop from a signal handler
         self._polling = self._settled = False
@@ -105,10 +106,10 @@ class Child(BaseChild):
         """Wait for a report, and keep the pipes moving."""
         events = {self._link.fileno(): pipes.POLLIN}
         for output in self._outputs.values():
-            if output.busy or output.spilled >= self._spill_limit:
+            if output in self._being_read or output.spilled >= self._spill_limit:
                 until = min(until, time.monotonic() + _SHARING)
-            elif output.fileno() >= 0:
-                events[output.fileno()] = pipes.POLLIN
+            elif (fd := output.drainable) is not None:
+                events[fd] = pipes.POLLIN
         if self._unsent:
             events[self.stdin.fileno()] = pipes.POLLOUT
         outer, self._polling = self._polling, True
@@ -116,9 +117,8 @@ class Child(BaseChild):
             ready = pipes.wait(events, until)
         finally:
             self._polling = outer
-        for output in self._outputs.values():
-            if output.fileno() in ready:
-                output.spill()
+        full = [output for output in self._outputs.values() if output.drainable in ready]
+        self._being_read = [output for output in full if not output.spill()]
         if self._unsent and self.stdin.fileno() in ready:
             self._feed()
 

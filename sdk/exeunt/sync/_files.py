@@ -12,43 +12,52 @@ from .._keeper.descriptors import Descriptor
 class Output(io.RawIOBase):
     """Reads what was spilled while nobody was reading, then the pipe."""
 
-    def __init__(self, pipe: Descriptor, on_close: Callable[[], object]) -> None:
-        self._pipe, self._on_close = pipe, on_close
+    def __init__(self, pipe: Descriptor, on_release: Callable[[], object]) -> None:
+        self._pipe, self._on_release = pipe, on_release
         self._spill = io.BytesIO()
         self._taken = 0  # how much of the spill has been read
         self._size = pipes.CHUNK
-        self._finished = False
-        self._reader = threading.Lock()  # one at a time, or the bytes would be out of order
+        self._finished = self._to_eof = self._shared = False
+        # One thread at a time, to keep the order. A signal handler may drain under its own thread.
+        self._reader = threading.RLock()
+        pipes.set_blocking(pipe.fileno(), False)
 
     def readable(self) -> bool:
         return True
 
     def fileno(self) -> int:
-        return self._pipe.fileno()
+        """Hand the pipe over, to another program or to `select`. Waits no longer drain it."""
+        with self._reader:
+            if self.spilled or self._pipe.fileno() < 0:
+                raise io.UnsupportedOperation(
+                    "a wait or a stop has begun to collect this output; take its pipe before that"
+                )
+            if not self._shared:
+                self._shared = True
+                self._on_release()
+                pipes.set_blocking(self._pipe.fileno(), True)
+            return self._pipe.fileno()
 
     def readinto(self, buffer: Any) -> int:
         with self._reader:
-            if self._finished:
-                self._take_the_rest()
-            if self.spilled:
-                end = self._spill.tell()
-                self._spill.seek(self._taken)
-                count = self._spill.readinto(buffer)
-                self._taken += count
-                self._spill.seek(end)
-                if not self.spilled:
-                    self._spill, self._taken = io.BytesIO(), 0
-                return count
-            count = pipes.read_into(self.fileno(), [buffer]) if self.fileno() >= 0 else 0
-            self._note(count)
+            while not self.spilled and (fd := self._pipe.fileno()) >= 0:
+                try:
+                    return self._note(pipes.read_into(fd, [buffer]))
+                except BlockingIOError:
+                    self._await_data()
+            end = self._spill.tell()
+            self._spill.seek(self._taken)
+            self._taken += (count := self._spill.readinto(buffer))
+            self._spill.seek(end)
+            if not self.spilled:
+                self._spill, self._taken = io.BytesIO(), 0
             return count
 
     def readall(self) -> bytes:
-        while self.fileno() >= 0 and not self._finished:
-            with self._reader:
-                self._read()
         with self._reader:
-            self._take_the_rest()
+            while self._pipe.fileno() >= 0:
+                if not self._read():
+                    self._await_data()
             data = self._spill.getvalue()[self._taken :]
             self._spill, self._taken = io.BytesIO(), 0
             return data
@@ -58,50 +67,55 @@ class Output(io.RawIOBase):
         return self._spill.tell() - self._taken
 
     @property
-    def busy(self) -> bool:
-        """Whether a thread is reading, and so draining the pipe itself."""
-        return self._reader.locked()
+    def drainable(self) -> int | None:
+        """The descriptor, while it is open and ours alone."""
+        return None if self._shared or self._pipe.fileno() < 0 else self._pipe.fileno()
 
-    def spill(self) -> None:
-        """Take in what is ready, unless a thread is reading."""
-        if self._reader.acquire(blocking=False):
-            try:
-                if self.fileno() >= 0 and pipes.wait({self.fileno(): pipes.POLLIN}, 0):
-                    self._read()
-            finally:
-                self._reader.release()
+    def spill(self) -> bool:
+        """Take in what is ready. False means that another thread is reading it instead."""
+        if not self._reader.acquire(blocking=False):
+            return False
+        try:
+            if self.drainable is not None:
+                self._take_the_rest() if self._finished else self._read()
+            return True
+        finally:
+            self._reader.release()
 
     def finish(self, to_eof: bool) -> None:
         """Take what remains, and close. `to_eof` is for a pipe whose writer is about to close."""
         self._to_eof, self._finished = to_eof, True
-        if self._reader.acquire(blocking=False):  # else the reader will
-            try:
-                self._take_the_rest()
-            finally:
-                self._reader.release()
+        self.spill()
 
     def close(self) -> None:
-        if self.fileno() >= 0:
-            self._on_close()
+        if self.drainable is not None:
+            self._on_release()
         self._pipe.close()
         super().close()
 
+    def _await_data(self) -> None:
+        if self._finished:
+            self._take_the_rest()
+        elif (fd := self._pipe.fileno()) >= 0:
+            pipes.wait({fd: pipes.POLLIN})
+
     def _take_the_rest(self) -> None:
-        while self.fileno() >= 0 and self._to_eof:
-            self._read()
-        if self.fileno() >= 0 and (waiting := pipes.unread(self.fileno())):
-            self._spill.write(pipes.read(self.fileno(), waiting))
+        self._spill.write(self._pipe.last_words(self._to_eof))
         self._pipe.close()
 
-    def _read(self) -> None:
-        if self.fileno() >= 0:
-            self._note(self._spill.write(pipes.read(self.fileno(), self._size)))
+    def _read(self) -> bool:
+        try:
+            self._note(self._spill.write(pipes.read(self._pipe.fileno(), self._size)))
+        except BlockingIOError:
+            return False
+        return True
 
-    def _note(self, count: int) -> None:
+    def _note(self, count: int) -> int:
         if count == 0:
             self._pipe.close()
-        elif count == pipes.CHUNK == self._size:
-            self._size = pipes.enlarge(self.fileno())
+        elif count >= pipes.CHUNK == self._size:
+            self._size = pipes.enlarge(self._pipe.fileno())
+        return count
 
 
 class Input(io.RawIOBase):

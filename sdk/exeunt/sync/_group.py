@@ -1,6 +1,7 @@
 """Groups for blocking code."""
 
 import inspect
+import os
 from concurrent.futures import Future
 from typing import Any, Self, Unpack
 
@@ -16,7 +17,13 @@ class Group(BaseGroup):
 
     def spawn(self, argv: Command, **options: Unpack[SpawnOptions]) -> Child:
         """Start a child as a member. See `exeunt.sync.spawn`."""
-        return self._admit(lambda: spawn(argv, **options))
+        self._check_open()
+        child = spawn(argv, **options)
+        try:
+            return self.add(child)
+        except BaseException:  # another thread, or a signal handler, began a stop meanwhile
+            child.stop(Intent.force())
+            raise
 
     def add(self, member: M) -> M:
         """Take in a child, a group, or anything else with a blocking `stop(intent)`."""
@@ -33,7 +40,8 @@ class Group(BaseGroup):
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        leave(error, self.send, self._outcome.result)
+        if self._owner == os.getpid():
+            leave(error, self.send, self._outcome.result)
 
     def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
         if isinstance(member, BaseGroup):

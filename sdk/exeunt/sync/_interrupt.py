@@ -6,7 +6,7 @@ from types import FrameType
 
 from .._base import leaving
 from .._keeper import _signal
-from .._plan import Intent, Reason
+from .._plan import FORCED, Intent, Reason
 
 
 class Uninterrupted:
@@ -48,6 +48,7 @@ def leave(
         except KeyboardInterrupt as interrupt:
             if interrupted:
                 intent = Intent.force(reason=Reason.CANCELLED)
+                setattr(interrupt, FORCED, True)
             interrupted, caught = True, interrupt
     if caught is not None:
         raise caught

@@ -7,6 +7,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from ..descriptors import Descriptor
 from ..duties import Duties
 from ..ladder import NEVER
 from . import api, launch, pipes, trees
@@ -17,7 +18,7 @@ assert sys.platform == "win32"
 class Keeper(Duties):
     """Each report rings `bell`, a pipe, which the owner can wait for beside the child's."""
 
-    def __init__(self, bell: int) -> None:
+    def __init__(self, bell: Descriptor) -> None:
         super().__init__()
         self.reports: dict[str, tuple[Any, ...]] = {}
         self._bell = bell
@@ -46,7 +47,7 @@ class Keeper(Duties):
             if self._stderr:
                 self._stderr.end_copy()
             self._close_pipes()
-            pipes.close(self._bell)
+            self._bell.close()
 
     def _start(self, request: dict[str, Any], given: dict[int | str, int]) -> trees.Tree:
         fds: dict[int | str, int] = {}  # our own: the owner closes those that it gave
@@ -82,4 +83,4 @@ class Keeper(Duties):
     def _report(self, kind: str, *details: Any) -> None:
         self.reports[kind] = details
         with suppress(OSError):  # the owner has stopped listening
-            os.write(self._bell, b"!")
+            os.write(self._bell.fileno(), b"!")

@@ -18,10 +18,13 @@ _CREATE_SUSPENDED = 0x4
 
 def launch(request: dict[str, Any], streams: list[int]) -> trees.Tree:
     argv = [os.fsdecode(word) for word in request["argv"]]
-    env = {os.fsdecode(name).upper(): os.fsdecode(text) for name, text in request["env"].items()}
+    given = [(os.fsdecode(name), os.fsdecode(text)) for name, text in request["env"].items()]
+    by_name = {name.upper(): (name, text) for name, text in given}  # Path and PATH are one
+    env = dict(by_name.values())
     cwd, foreground = request["cwd"], request["foreground"]
     _check_directory(cwd)
-    file = command.find(argv[0], env.get("PATH", os.environ.get("PATH", "")), cwd)
+    path = by_name["PATH"][1] if "PATH" in by_name else os.environ.get("PATH", "")
+    file = command.find(argv[0], path, cwd)
     shell = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
     executable, line = command.command_line(file, argv, shell)
     flags = _CREATE_SUSPENDED

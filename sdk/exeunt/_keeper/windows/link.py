@@ -21,7 +21,7 @@ class Link:
         self.reports: dict[str, tuple[Any, ...]] = {}
         self._bell, far = pipe(we_write=False)
         pipes.set_blocking(self.fileno(), False)
-        self._keeper = keeper.Keeper(far.detach())
+        self._keeper = keeper.Keeper(far)
         arguments = ({**request, "signal": signal.SIGBREAK.value}, fds)
         thread = threading.Thread(None, self._keeper.run, "exeunt-keeper", arguments, daemon=True)
         try:

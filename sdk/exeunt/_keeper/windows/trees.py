@@ -92,10 +92,15 @@ class JobTree(Tree):
         self._job.kill_on_close(False)
 
     def _search(self) -> None:
-        for pid in self._job.pids():
-            if pid not in self._members and pid != self.leader:
+        known = {self.leader, *self._members}
+        while new := set(self._job.pids()) - known:
+            known |= new
+            for pid in new:
                 handle = api.open_process(pid)
-                self._members[pid] = handle if handle and self._job.holds(handle) else None
+                if not (handle and _has_ended(handle)):
+                    self._members[pid] = handle if handle and self._job.holds(handle) else None
+            if self._members:  # else the last may have started another as it went
+                break
         unsure = None in self._members.values()
         self.look_at = time.monotonic() + _LOOK_AGAIN if unsure else NEVER
 
