@@ -53,11 +53,13 @@ def test_a_failure_exits_1_and_its_last_line_repeats_that_one_rule(tmp_path):
     assert "| **fail** | `ends-on-stop-signal` | must |" in (tmp_path / "summary.md").read_text()
 
     command = block[-1].split(maxsplit=1)[1]
-    env = os.environ | {"PATH": SCRIPTS}
+    (temporary := tmp_path / "tmp").mkdir()
+    env = os.environ | {"PATH": SCRIPTS, "TMPDIR": str(temporary)}
     again = subprocess.run(command, shell=True, env=env, capture_output=True, text=True)
     assert again.returncode == 1
     assert "\n1 fail in " in again.stdout
     assert command in again.stdout
+    assert not any(temporary.iterdir())  # although there is no `rm` on that PATH
 
 
 def test_a_should_warns_unless_strict(tmp_path):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from exeunt_kit.check import Subject, fixture
+from exeunt_kit.check import Subject, fixture, web
 from support.checking import findings, result_of, results_of, script
 
 READY = {"ready": {"log": "up"}}
@@ -138,6 +138,15 @@ def test_a_wrapper_that_gives_its_child_no_stdin_fails_that_rule_alone():
     subject = shell("wrapper", "{child} & trap 'kill $!; wait $!; exit' TERM; wait $!")
     results = results_of(subject, "passes-eof", "forwards-term", "passes-status")
     assert findings(results) == {"passes-eof": "fail"}
+
+
+def test_the_checkers_own_failure_is_not_held_against_the_program(monkeypatch):
+    def no_descriptors():
+        raise OSError(24, "Too many open files")
+
+    monkeypatch.setattr(web, "free_port", no_descriptors)
+    result = result_of(fixture("service"), "ends-on-stop-signal")
+    assert (result.verdict, "Too many open files" in result.saw) == ("untested", True)
 
 
 def test_a_request_that_is_not_slow_proves_nothing():

@@ -1,6 +1,7 @@
 """No environment value reaches a report, and a program's output stays text in each."""
 
 import json
+import os
 import subprocess
 from xml.etree import ElementTree
 
@@ -60,6 +61,13 @@ def test_a_value_on_the_command_line_is_put_back_by_the_shell():
         ["/bin/sh", "-c", command], env=INHERITED, capture_output=True, text=True
     )
     assert again.stdout == "".join(f"{word}|" for word in argv[2:])
+
+
+def test_a_script_of_several_lines_is_repeated_on_one():
+    word = "it's\n\té \\n \x1b \udcff"
+    command = Redactor({}).command(["printf", "%s", word])
+    assert command.isprintable()
+    assert subprocess.check_output(["bash", "-c", command]) == os.fsencode(word)
 
 
 def test_a_value_that_the_tail_cuts_in_two_is_not_shown():

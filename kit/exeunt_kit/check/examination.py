@@ -9,6 +9,7 @@ from ..segments import Segment, Variant, segment
 from ..verdicts import Expected, Level, NotApplicable, Untested, Violation
 from .checks import Check, all_checks
 from .program import Program
+from .redaction import Redactor
 from .specimen import Setting
 from .subject import Subject
 from .trial import Blocked
@@ -54,6 +55,9 @@ class _Examination:
                 if any(each.rule.id == blocked.rule for each in self._checks):
                     raise
                 raise Untested(str(blocked)) from None  # Nothing else in this run will say so.
+            except Exception as error:  # such as a full disk, which is not the program's fault
+                problem = Redactor(lab.user_env, self._subject.env).line(repr(error))
+                raise Untested(f"the checker itself failed: {problem}") from None
 
         made = _segment(run, check.function.__name__, check.title, check)
         return dataclasses.replace(made, level=check.level(self._subject.kind))

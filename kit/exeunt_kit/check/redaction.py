@@ -61,7 +61,7 @@ class Redactor:
 
         def quoted(word: str) -> str:
             parts = self._split(word)
-            return "".join(f'"{part}"' if hidden else shlex.quote(part) for part, hidden in parts)
+            return "".join(f'"{part}"' if hidden else _quote(part) for part, hidden in parts)
 
         return exeunt.printable(" ".join(quoted(word) or "''" for word in argv))
 
@@ -80,6 +80,14 @@ class Redactor:
                 parts += [(text[done:start], False), (name, True)]
                 done = start - minus_length
         return [part for part in (*parts, (text[done:], False)) if part[0]]
+
+
+def _quote(text: str) -> str:
+    """Quote for a shell, on one line: a script's newlines need the `$'...'` form."""
+    if text.isprintable():
+        return shlex.quote(text)
+    escaped = os.fsencode(text).decode("latin-1").encode("unicode_escape").decode()
+    return "$'" + escaped.replace("'", r"\'") + "'"
 
 
 def _pattern(form: str) -> str:

@@ -25,7 +25,7 @@ _EPILOG = (
     " options, and 3 if it could not test."
 )
 # It removes the folder when its stdin closes, as it does however this process ends.
-_JANITOR = 'trap "" TERM; read -r _; rm -rf -- "$0"'
+_JANITOR = 'trap "" TERM; read -r _; command -p rm -rf -- "$0"'
 
 
 class _Plugin:
