@@ -28,6 +28,7 @@ nav:
       - rules.md
       - formats.md
       - fixture.md
+      - platforms.md
       - API:
           - api/exeunt.md
           - api/sync.md

@@ -88,7 +88,7 @@ class Segment:
         here = {sys.platform} if sys.platform == "win32" else {sys.platform, "posix"}
         if self.platforms and here.isdisjoint(self.platforms):
             return f"runs on {' and '.join(self.platforms)} only"
-        if self.needs_containment and not ("posix" in here and exeunt.can_contain()):
+        if self.needs_containment and not ("linux" in here and exeunt.can_contain()):
             return "needs the Linux adapter, with its subreaper and /proc"
         return None
 
@@ -114,7 +114,7 @@ def segment(
         level: Replaces the level of those rules.
         timeout: Seconds for the segment, and as many again for its cleanup.
         platforms: Any of posix, linux, darwin and win32. Elsewhere it is not applicable.
-        needs_containment: It runs only on a POSIX system where `exeunt.can_contain()`.
+        needs_containment: It runs only on Linux, and not on the portable adapter there.
         known_failure: The one way in which it is known to fail.
     """
     if not isinstance(title, str):

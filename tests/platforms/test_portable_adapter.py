@@ -1,19 +1,22 @@
 """The adapter for macOS and the BSDs, which Linux can run too."""
 
+import json
 import os
+import select
 import subprocess
 import sys
+import time
 import types
 
 import pytest
 
-from support.families import processes_named_on, script
+from support.families import EXEUNT, processes_named_on, script
 from support.owners import all_end, eventually, living, output_of, owner
 
 if sys.platform == "win32":
     pytest.skip("needs POSIX", allow_module_level=True)
 
-from exeunt._keeper import portable
+from exeunt._keeper import pipes, portable
 
 ENV = {**os.environ, "EXEUNT_ADAPTER": "portable"}
 # It leaves a process that is in a session of its own, and has been orphaned, from the start.
@@ -118,8 +121,9 @@ def test_the_zygote_ends_a_killed_keepers_tree():
 
 def test_the_keeper_is_no_subreaper():
     with ending_of(ESCAPE) as process, processes_named_on(process.stdout.readline()) as (daemon,):
-        eventually(lambda: daemon.ppid() != os.getsid(daemon.pid))
-        assert "exeunt-keeper" not in daemon.parent().cmdline()
+        middle = os.getsid(daemon.pid)
+        eventually(lambda: daemon.ppid() != middle)
+        assert daemon.ppid() == 1 or "exeunt-keeper" not in daemon.parent().cmdline()
 
 
 def test_messages_outgrow_small_socket_buffers():
@@ -182,3 +186,38 @@ def test_an_unknown_adapter_is_refused():
         except ValueError as error: say(error)
     """
     assert "'portable'" in output_of(code, env={**ENV, "EXEUNT_ADAPTER": "macos"})
+
+
+@pytest.mark.skipif(not hasattr(select, "kqueue"), reason="needs macOS or a BSD")
+def test_a_real_kqueue_can_be_polled_for_an_exit():
+    with subprocess.Popen(script("sys.stdin.read()"), stdin=subprocess.PIPE) as process:
+        watched = {portable.watch(process.pid): pipes.POLLIN}
+        assert not pipes.wait(watched, 0)
+    assert pipes.wait(watched, time.monotonic() + 30)
+
+
+def test_a_suspended_descendant_is_not_hung_up_on_when_its_group_is_orphaned(tmp_path):
+    code = """
+        child = start("--descendant", "plain --suspend --trap TERM --evidence saved")
+        import psutil
+        (helper,) = psutil.Process(child.pid).children()
+        while helper.status() != "stopped": time.sleep(0.005)
+        child.stop()
+    """
+    output_of(code, env=ENV, cwd=tmp_path)
+    assert (tmp_path / "saved").exists()
+
+
+def test_the_stopping_recipes_pass_or_say_that_they_do_not_apply(tmp_path):
+    done = subprocess.run(
+        [*EXEUNT, "cookbook", "stopping", "--json", tmp_path / "report"],
+        env=ENV,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    results = json.loads((tmp_path / "report").read_text())["results"]
+    assert {result["verdict"] for result in results} == {"pass", "not-applicable"}
+    kept = {result["rule"] for result in results if result["verdict"] == "pass"}
+    assert {"stop-is-bounded", "owner-death-ends-tree", "timeout-is-a-bound"} <= kept
+    assert "pipelines-drain" not in kept

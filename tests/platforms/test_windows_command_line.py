@@ -83,7 +83,7 @@ def test_what_cmd_cannot_carry_is_refused_for_scripts_only(words, why):
     ],
 )
 def test_arguments_to_a_launcher_stay_arguments(folder, words):
-    result = exeunt.sync.run(["npx", *words], env={**os.environ, "PATH": str(folder)})
+    result = exeunt.sync.run(["npx", *words], env={**os.environ, "Path": str(folder)})
     assert (json.loads(result.stdout), result.exit.code) == (words, 7)
 
 

@@ -6,12 +6,11 @@ import textwrap
 
 import pytest
 
-from support.families import processes_named_on, script
+from support.families import EXEUNT, processes_named_on, script
 from support.owners import all_end, fixture, python
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows, or .ci/wine")
 
-EXEUNT = [sys.executable, "-c", "import sys, exeunt_kit.cli; sys.exit(exeunt_kit.cli.main())"]
 FAMILY = script("say(os.getpid(), sleeper().pid); time.sleep(60)")
 
 

@@ -1,16 +1,17 @@
 """Trees on Windows. `.ci/wine` runs these under Wine."""
 
+import ctypes
+import gc
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
-import psutil
 import pytest
 
 import exeunt
 from support.families import processes_named_on, script
-from support.owners import QUICK, all_end, eventually, living, owner, start
+from support.owners import QUICK, all_end, eventually, living, output_of, owner, start
 
 if sys.platform != "win32":
     pytest.skip("needs Windows, or .ci/wine", allow_module_level=True)
@@ -132,6 +133,21 @@ def test_a_delivered_ctrl_break_is_a_graceful_stop(monkeypatch):
     assert ending.mechanism == "CTRL_BREAK"
 
 
+def test_a_child_shares_its_owners_console():
+    code = """
+        from exeunt._keeper.windows import api
+        with start(stdin=exeunt.PIPE) as child:
+            say({os.getpid(), child.pid} <= set(api.console_pids()))
+    """
+    assert output_of(code, creationflags=subprocess.CREATE_NO_WINDOW) == ["True"]
+
+
+@pytest.mark.skipif(hasattr(ctypes.windll.ntdll, "wine_get_version"), reason="Wine cannot")
+def test_a_real_ctrl_break_runs_the_childs_handler_and_spares_the_owner():
+    code = "ending = start('--trap', 'BREAK').stop(); say(ending.exit.code, ending.mechanism)"
+    assert output_of(code, creationflags=subprocess.CREATE_NO_WINDOW) == ["0", "CTRL_BREAK"]
+
+
 def test_a_signal_that_windows_lacks_is_refused():
     with start(stop=QUICK) as child:
         with pytest.raises(ValueError, match="only SIGINT, SIGTERM and SIGBREAK"):
@@ -208,11 +224,15 @@ def test_owners_nest():
 def test_no_handle_or_thread_outlives_a_child():
     def held():
         threads = [each for each in threading.enumerate() if each.name == "exeunt-keeper"]
-        return len(threads), psutil.Process().num_handles()
+        ask, flags = ctypes.windll.kernel32.GetHandleInformation, ctypes.byref(ctypes.c_uint32())
+        # Counted one by one, because Wine says that there are none.
+        return len(threads), sum(bool(ask(handle, flags)) for handle in range(4, 8192, 4))
 
+    gc.collect()  # what earlier tests left would hide a leak, by going meanwhile
     exeunt.sync.run(script(""), input=b"x", stderr=exeunt.PIPE)
     eventually(lambda: held()[0] == 0)
     before = held()
+    assert before[1] > 0
     for _ in range(5):
         exeunt.sync.run(script(""), input=b"x", stderr=exeunt.PIPE)
         with pytest.raises(OSError, match="neither a binary"):

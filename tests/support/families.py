@@ -8,6 +8,7 @@ import psutil
 
 # A virtual environment's python.exe is a launcher, whose pid is not the program's.
 PYTHON = getattr(sys, "_base_executable", sys.executable)
+EXEUNT = [sys.executable, "-c", "import sys, exeunt_kit.cli; sys.exit(exeunt_kit.cli.main())"]
 PRELUDE = """
 import os, signal, subprocess, sys, threading, time
 cap = threading.Timer(60, os._exit, [142]); cap.daemon = True; cap.start()

@@ -69,6 +69,8 @@ class _Relay:
         self._queue: SimpleQueue[bytes | _thread.LockType] = SimpleQueue()
         self._put = self._written = 0  # one writer each, so neither needs a lock
         self._ended = False
+        self._running = _thread.allocate_lock()
+        self._running.acquire()
         _thread.start_new_thread(self._run, (fd, wake))
 
     @property
@@ -83,6 +85,10 @@ class _Relay:
             self._queue.put(data)
 
     def flush(self, timeout: float) -> None:
+        if self._ended:
+            if self._running.acquire(timeout=timeout):
+                self._running.release()
+            return
         done = _thread.allocate_lock()
         done.acquire()
         self._queue.put(done)
@@ -95,6 +101,8 @@ class _Relay:
                 item.release()
             elif not item:
                 os.close(fd)
+                self._running.release()
+                return
             else:
                 _write_all(fd, item)
                 self._written += len(item)

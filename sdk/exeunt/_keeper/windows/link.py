@@ -36,7 +36,8 @@ class Link:
             raise
         if "failed" in self.reports:
             self.release()
-            raise self.reports["failed"][0]
+            self._keeper.reports.clear()  # the traceback holds both of us, so it must not be held
+            raise self.reports.pop("failed")[0]
         (self.pid,) = self.reports["started"]
 
     @property
