@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, TypedDict
 
+from ._keeper.request import build
 from ._plan import StopPlan, seconds
 from ._signals import signal_number
 from .tables import ExitTable
@@ -69,25 +70,20 @@ def request(argv: list[bytes], options: SpawnOptions) -> dict[str, Any]:
     if (leftovers := options.get("leftovers", "stop")) not in ("stop", "keep"):
         raise ValueError(f"leftovers must be 'stop' or 'keep', not {leftovers!r}")
     plan, cwd, timeout = options.get("stop", _PLAN), options.get("cwd"), options.get("timeout")
-    has_stdin = options.get("stdin") == PIPE
-    return {
-        "argv": argv,
-        "env": _environment(options.get("env")),
-        "cwd": None if cwd is None else os.fsdecode(_encode("cwd", cwd)),
-        "foreground": bool(options.get("foreground")),
-        "ignored": [],
-        "keep": leftovers == "keep",
-        "timeout": None if timeout is None else seconds("timeout", timeout),
-        "has_stdin": has_stdin,
-        "signal": plan.signal and signal_number(plan.signal),
-        "ladder": {
-            "eof": float(plan.eof) if has_stdin else 0.0,
-            "grace": float(plan.grace),
-            "linger": float(plan.linger),
-            "whole_tree": plan.scope == "tree",
-            "resend": plan.resend and float(plan.resend),
-        },
-    }
+    return build(
+        argv,
+        _environment(options.get("env")),
+        cwd=None if cwd is None else os.fsdecode(_encode("cwd", cwd)),
+        foreground=bool(options.get("foreground")),
+        keep=leftovers == "keep",
+        timeout=None if timeout is None else seconds("timeout", timeout),
+        signal=None if plan.signal is None else signal_number(plan.signal),
+        eof=plan.eof if options.get("stdin") == PIPE else None,
+        grace=plan.grace,
+        linger=plan.linger,
+        whole_tree=plan.scope == "tree",
+        resend=plan.resend,
+    )
 
 
 _PLAN = StopPlan()

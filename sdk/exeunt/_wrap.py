@@ -10,6 +10,7 @@ import errno
 import os
 
 from . import _stand_in
+from ._keeper.request import build
 from ._stand_in import Link
 from ._text import printable
 
@@ -30,8 +31,10 @@ def wrap(argv: Sequence[str], *, timeout: float | None = None, grace: float = 10
     ignored, passed = _stand_in.hold_signals(), _stand_in.descriptors()
     fds: dict[int | str, int] = {fd: fd for fd in passed}
     null = os.open(os.devnull, os.O_RDWR)
+    words, env = [os.fsencode(word) for word in argv], _stand_in.environment()
+    request = build(words, env, foreground=True, ignored=ignored, timeout=timeout, grace=grace)
     try:
-        link = Link(_request(argv, timeout, grace, ignored), {0: null, 1: null, 2: null, **fds})
+        link = Link(request, {0: null, 1: null, 2: null, **fds})
     except OSError as error:
         _say(f"{error.filename or argv[0]}: {error.strerror or error}")
         os._exit(NOT_FOUND if error.errno == errno.ENOENT else CANNOT_RUN)
@@ -48,23 +51,6 @@ def wrap(argv: Sequence[str], *, timeout: float | None = None, grace: float = 10
     while not link.over:
         link.listen(block=True)
     _end_as(link, timeout)
-
-
-def _request(
-    argv: Sequence[str], timeout: float | None, grace: float, ignored: Sequence[int]
-) -> dict[str, object]:
-    return {
-        "argv": [os.fsencode(word) for word in argv],
-        "env": _stand_in.environment(),
-        "cwd": None,
-        "foreground": True,
-        "ignored": ignored,
-        "keep": False,
-        "timeout": timeout,
-        "has_stdin": False,
-        "signal": None,
-        "ladder": {"eof": 0, "grace": grace, "linger": 2, "whole_tree": False, "resend": None},
-    }
 
 
 def _end_as(link: Link, timeout: float | None) -> NoReturn:

@@ -6,6 +6,7 @@ Wine cannot test it: there the call either fails, or kills without running the h
 import pytest
 
 from exeunt._keeper.custody import Custody
+from exeunt._keeper.request import build
 from exeunt._keeper.windows.console import Console
 
 OWNER, LEADER, WORKER = 4, 8, 12
@@ -42,9 +43,7 @@ class FakeTree(Console):
 
 def climb(tree, deaths=(), stop=True, resend=None):
     """Run a plan of eof=5, grace=10 and linger=2. Returns the ending, and the signals sent."""
-    plan = {"eof": 5, "grace": 10, "linger": 2, "whole_tree": False, "resend": resend}
-    request = {"signal": SIGBREAK, "has_stdin": True, "keep": False, "timeout": None}
-    custody = Custody({**request, "foreground": False, "ladder": plan}, tree, tuple, 0)
+    custody = Custody(build([], {}, signal=SIGBREAK, eof=5, resend=resend), tree, tuple, 0)
     if stop:
         custody.stop(0, "requested", None, True, None)
     deaths, reports = dict(deaths), {}

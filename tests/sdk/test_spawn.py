@@ -181,7 +181,7 @@ def test_running_out_of_descriptors_anywhere_in_a_spawn_is_clear_and_leaks_nothi
             except OSError as error:
                 outcomes.add(errno.errorcode[error.errno])
             for fd in hoard: os.close(fd)
-            assert len(os.listdir("/dev/fd")) <= before + 1  # a spare keeper
+            assert len(os.listdir("/dev/fd")) <= before + 4  # spare keepers
         say(*sorted(outcomes))
     """,
         stdin=exeunt.DEVNULL,

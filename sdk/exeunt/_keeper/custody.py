@@ -46,7 +46,7 @@ class Custody:
     ) -> None:
         self.tree = tree
         self._tail = tail
-        self._ladder = Ladder(**request["ladder"])
+        self._ladder = Ladder(*request["ladder"])
         self._own_signal: int | None = request["signal"]
         self._signal: int = self._own_signal or _signal.SIGTERM
         self._has_stdin: bool = request["has_stdin"]

@@ -12,6 +12,7 @@ from . import launch, pipes, tree, wire
 from .duties import Duties
 from .ladder import NEVER
 from .pipes import POLLIN, POLLOUT
+from .request import build
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,13 +22,13 @@ assert sys.platform != "win32"
 
 
 class Keeper(Duties):
-    def __init__(self, sock: _socket.socket, owner: int | None) -> None:
+    def __init__(self, sock: _socket.socket, owner: int | None, wake: tuple[int, int]) -> None:
         super().__init__()
         sock.setblocking(False)
         self._sock = sock
         self._owner = owner  # a fork of the owner may hold the socket open, so watch the pid too
         self._connected = True
-        self._woken, self._wake = pipes.wake_on_child_signal()
+        self._woken, self._wake = wake
         self._inbox = self._outbox = b""
         self._fds: list[int] = []
         self._tree: tree.Tree | None = None
@@ -37,6 +38,27 @@ class Keeper(Duties):
             self._turn()
         if self._stderr:
             self._stderr.wait_for_copy()
+
+    @classmethod
+    def rehearse(cls) -> None:
+        """Go through the motions with no child, in the zygote.
+
+        Python fills caches and rewrites bytecode on first use. Done before the fork, that is
+        shared, which saves each keeper a sixth of its memory and of its start-up.
+        """
+        request = {**build([b"/dev/null/none"], {}), "umask": 0o22}
+        near, far = _socket.socketpair()
+        keeper = cls(far, None, wake := os.pipe())
+        wire.send(near, wire.encode("spawn", request, [0, 1]), [0, 1])
+        keeper._turn()
+        finished = tree.Tree(os.getpid(), 0, foreground=False)
+        finished.status, finished.empty = 0, True
+        keeper._take_charge(request, finished, {"stderr": os.dup(0)}, keeper._wake_up)
+        near.close()
+        keeper.run()
+        far.close()
+        for fd in wake:
+            os.close(fd)
 
     def _turn(self) -> None:
         look_at = self._tree.look_at if self._custody and self._tree else NEVER

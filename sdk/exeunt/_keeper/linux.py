@@ -26,7 +26,7 @@ _HAS_CHILDREN_FILE = os.path.exists("/proc/thread-self/children")
 _LIMITS = sorted({value for name, value in vars(resource).items() if name.startswith("RLIMIT_")})
 _NAMESPACES = ["cgroup", "ipc", "mnt", "net", "user", "uts"]
 _NAMESPACES += ["pid_for_children", "time_for_children"]
-_INHERITED = (b"Uid", b"Gid", b"Groups", b"Cap", b"NoNewPrivs", b"Seccomp", b"Cpus_allowed:")
+_INHERITED = (b"Umask", b"Uid", b"Gid", b"Groups", b"Cap", b"NoNewPrivs", b"Seccomp", b"Cpus")
 
 _libc: Any = None
 
@@ -136,10 +136,14 @@ def inheritance() -> tuple[int, object]:
     status = _read("/proc/thread-self/status").splitlines()
     if not status:
         raise OSError("exeunt needs /proc to be mounted, to find a child's descendants")
-    umask = next(int(line[6:], 8) for line in status if line.startswith(b"Umask:"))
+    lines = [line for line in status if line.startswith(_INHERITED)]
+    if lines[0].startswith(b"Umask:"):
+        umask = int(lines.pop(0)[6:], 8)
+    else:  # gVisor does not show it
+        os.umask(umask := os.umask(0o077))
     return umask, (
-        [line for line in status if line.startswith(_INHERITED)],
-        [resource.getrlimit(limit) for limit in _LIMITS],
+        lines,
+        list(map(resource.getrlimit, _LIMITS)),
         _namespaces(),
         _read("/proc/thread-self/cgroup"),
         os.getpriority(os.PRIO_PROCESS, 0),

@@ -34,6 +34,7 @@ class Pool:
     def __init__(self, identity: object = None) -> None:
         self.identity = identity
         self._idle: list[Socket] = []
+        self._forked = 0
         self._control = _start_zygote()
 
     @property
@@ -43,16 +44,18 @@ class Pool:
 
     def take(self) -> Socket:
         with _lock:
-            return self._idle.pop() if self._idle else self._fork()
+            if not self._idle:
+                self._fork(1)
+            return self._idle.pop()
 
     def prepare(self) -> None:
-        """Have a keeper forked while the owner is busy, if the next spawn would have to wait."""
+        """Have keepers forked while the owner is busy, if the next spawn would have to wait."""
         with _lock:
-            if not self._idle:
-                try:
-                    self._idle.append(self._fork())
-                except OSError:  # the next spawn will meet this itself, and report it
-                    pass
+            try:
+                if not self._idle:  # forks in a row are cheaper, once there is a demand for them
+                    self._fork(1 if self._forked < _MAX_IDLE else _MAX_IDLE)
+            except OSError:  # the next spawn will meet this itself, and report it
+                pass
 
     def give_back(self, keeper: Socket) -> None:
         with _lock:
@@ -68,17 +71,19 @@ class Pool:
             while self._idle:
                 self._idle.pop().close()
 
-    def _fork(self) -> Socket:
+    def _fork(self, count: int) -> None:
         if self._control.fileno() < 0:
             raise BrokenPipeError("another thread has retired this zygote")
-        ours, theirs = descriptors.socket_pair()
+        pairs = [descriptors.socket_pair() for _ in range(count)]
         try:
-            wire.send(self._control, b"k", [theirs.fileno()])
+            wire.send(self._control, b"k", [theirs.fileno() for _, theirs in pairs])
             if system.AWAIT_RECEIPT:
                 self._control.recv(1)
         finally:
-            theirs.close()
-        return ours
+            for _, theirs in pairs:
+                theirs.close()
+        self._idle += [ours for ours, _ in reversed(pairs)]
+        self._forked += count
 
 
 _lock = _thread.RLock()

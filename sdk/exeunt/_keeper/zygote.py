@@ -16,6 +16,7 @@ from .system import system
 assert sys.platform != "win32"
 
 CONTROL = 3  # where the owner puts our end of its socket
+_REHEARSE_AFTER = range(3, 15)  # only for an owner with several children, and a little at a time
 
 
 def main(owner: int) -> None:
@@ -36,6 +37,7 @@ class Zygote:
         self._woken, self._highest_fd = pipes.wake_on_child_signal()
         # We hold each keeper's socket too, so that its owner sees no EOF before we have cleaned up.
         self._keepers: dict[int, int] = {}
+        self._forks = 0
         self._bereaved: dict[int, int] = {}
         self._give_up_at, self._swept = NEVER, False
 
@@ -54,6 +56,7 @@ class Zygote:
                 data, fds = wire.receive(self._control) if CONTROL in ready else (b"", [])
                 if fds and system.AWAIT_RECEIPT:
                     _acknowledge()
+                self._highest_fd = max([self._highest_fd, *fds])
                 for fd in fds:
                     self._fork(fd)
                 if not data:
@@ -61,7 +64,6 @@ class Zygote:
                     self._control = None
 
     def _fork(self, fd: int) -> None:
-        self._highest_fd = max(self._highest_fd, fd)
         try:
             pid = os.fork()
         except OSError as error:
@@ -70,9 +72,16 @@ class Zygote:
         if pid == 0:
             self._be_keeper(fd)
         self._keepers[pid] = fd
-        # Not before: a private keeper's child inherits the owner's directory and process group.
-        os.chdir("/")
-        launch.leave_session()
+        self._forks += 1
+        if self._forks == 1:
+            # Not before: a private keeper's child inherits the owner's directory and group.
+            os.chdir("/")
+            launch.leave_session()
+        elif self._forks in _REHEARSE_AFTER:
+            try:
+                keeper.Keeper.rehearse()
+            except OSError:  # out of descriptors, and it is only a saving
+                pass
 
     def _be_keeper(self, fd: int) -> None:
         status = 1
@@ -83,7 +92,7 @@ class Zygote:
             system.become_helper()
             assert self._control is not None
             owner = system.watch_after_fork(self._owner_pid, self._owner)
-            keeper.Keeper(self._control, owner).run()
+            keeper.Keeper(self._control, owner, pipes.wake_on_child_signal()).run()
             status = 0
         finally:
             os._exit(status)

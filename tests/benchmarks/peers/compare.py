@@ -24,6 +24,7 @@ import exeunt_fixture
 
 HERE = Path(__file__).parent
 EXEUNT = Path(sys.executable).with_name("exeunt")
+REAL = [name for name in LIBRARIES if name != "floor"]
 HAZARDS = {
     "the child exits and leaves a grandchild": "sleep {mark} &",
     "a grandchild calls `setsid`": "setsid sleep {mark} & wait",
@@ -79,11 +80,11 @@ def row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def table(corner, rows):
-    row(corner, *LIBRARIES)
-    row(*["---"] * (len(LIBRARIES) + 1))
+def table(corner, rows, names):
+    row(corner, *names)
+    row(*["---"] * (len(names) + 1))
     for title, results in rows:
-        row(title, *(cell(results.get(name, "")) for name in LIBRARIES))
+        row(title, *(cell(results.get(name, "")) for name in names))
     print()
 
 
@@ -99,20 +100,20 @@ def times(folder):
         held = "sleep 30 & echo last >&2; exit 3"
         yield "code and tail, pipes held", race("evidence", "evidence", held, 15)
         for count in (50, 500):
-            yield f"stop a tree of {count}", race("hold", "stop_tree", count, 9)
+            yield f"stop a tree of {count}", race("hold", "stop_tree", count, 9, skip=["floor"])
         yield "tail of 200 MB", race("evidence", "evidence", flood(folder, 200), 9)
         yield "spawn to exit of `true`", race("finish", "spawn_to_exit", 40, 15)
         for count in (200, 1000):
             yield f"start and stop {count:,}", race("hold", "many", count, 5, skip=["exeunt run"])
         yield "1 GB in and out", race("pump", "pump", 10**9, 5)
 
-    table("ms", rows())
+    table("ms", rows(), LIBRARIES)
 
 
 def hazards(folder):
     def each(work, argument):
         results = {}
-        for number, name in enumerate(LIBRARIES):
+        for number, name in enumerate(REAL):
             with worker(name) as ask:
                 answer = ask(work, argument(number))
                 if work == "be_killed":
@@ -127,7 +128,7 @@ def hazards(folder):
         yield "the owner is SIGKILLed", each("be_killed", str)
         yield "a suspended child's handler runs", each("wakes", lambda n: f"{folder}/{n}")
 
-    table("hazard", rows())
+    table("hazard", rows(), REAL)
 
 
 def commands(rounds, **argvs):
@@ -169,7 +170,9 @@ def costs(folder):
         small, large = (ask("tail_memory", flood(folder, size)) / 1e6 for size in (2, 200))
         seen = ask("footprint", 200)
     row("a keeper's peak memory, 200 MB of stderr", f"{large:.1f} MB", f"{small:.1f} MB for 2 MB")
-    row("memory for each of 200 children (PSS)", f"{seen['pss'] / 1e6:.2f} MB", "")
+    with worker("floor") as ask:
+        floor = f"{ask('footprint', 200)['pss'] / 1e6:.2f} MB at the floor"
+    row("memory for each of 200 children (PSS)", f"{seen['pss'] / 1e6:.2f} MB", floor)
     row(
         "200 idle children",
         f"{seen['threads']} threads, {cell(seen['idle'])} ms of CPU a second",

@@ -14,6 +14,8 @@ import sys
 import threading
 from pathlib import Path
 
+from floor import Floor
+
 PIPE, DEVNULL = subprocess.PIPE, subprocess.DEVNULL
 READ = 1 << 20
 
@@ -252,4 +254,5 @@ LIBRARIES = {
     "muse-code-sdk": Muse,
     "mcp": Mcp,
     "processkit-py": Processkit,
+    "floor": Floor,
 }

@@ -100,7 +100,7 @@ async def footprint(library, count):
         return sum(int(file.read().split()[0]) for file in stats) / 1e9
 
     async def look():
-        ours.extend(helpers())
+        ours.extend(helpers() or psutil.Process(library.zygote.pid).children())
         await anyio.sleep(0.5)
         before = busy()
         await anyio.sleep(1)

@@ -1,0 +1,86 @@
+"""The least that a keeper in Python can do: only the system calls that the guarantees need.
+
+It forks a subreaper, checks the owner's privileges, and sends the directory, environment and
+streams. It has no ladder, tail, outcome or error handling, and the owner signals the child itself.
+"""
+
+import asyncio
+import contextlib
+import marshal
+import os
+import socket
+import subprocess
+import sys
+
+from exeunt._keeper.linux import inheritance
+
+ZYGOTE = """
+import _signal, _socket, ctypes, gc, marshal, posix
+gc.disable()
+_signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+_signal.alarm(3600)
+control, prctl, signals = _socket.socket(fileno=0), ctypes.CDLL(None).prctl, range(1, 32)
+while extras := control.recvmsg(1, 64)[1]:
+    fd = memoryview(extras[0][2]).cast("i")[0]
+    if posix.fork() == 0:
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+        posix.setsid(), prctl(36, 1, 0, 0, 0), posix.dup2(fd, 0)
+        while (request := control.recvmsg(65536, 64))[0]:
+            (argv, env), fds = marshal.loads(request[0]), memoryview(request[1][0][2]).cast("i")
+            posix.fchdir(fds[2])
+            tail, stderr = posix.pipe()
+            moves = [(2, fds[0], 0), (2, fds[1], 1), (2, stderr, 2)]
+            pid = posix.posix_spawnp(argv[0], argv, env, file_actions=moves, setsigdef=signals)
+            posix.write(0, b"%8d" % pid)
+            for each in (*fds, stderr):
+                posix.close(each)
+            posix.read(tail, 65536), posix.close(tail)
+            posix.write(0, b"%8d" % posix.waitpid(pid, 0)[1])
+        posix._exit(0)
+    posix.close(fd)
+"""
+
+
+class Floor:
+    backend, idle = "asyncio", ("sleep", "60")
+
+    def __init__(self):
+        self.control, far = socket.socketpair()
+        argv = [sys.executable, "-I", "-S", "-c", ZYGOTE]
+        self.zygote = subprocess.Popen(argv, stdin=far, stdout=subprocess.DEVNULL)
+        self.keepers, self.env = [self.fork()], dict(os.environb)
+
+    def fork(self):
+        near, far = socket.socketpair()
+        with far:
+            socket.send_fds(self.control, [b"k"], [far.fileno()])
+        return near
+
+    def start(self, argv):
+        keeper = self.keepers.pop()
+        inheritance()
+        fds = [os.open(os.devnull, os.O_RDWR), 1, os.open(".", os.O_PATH)]
+        socket.send_fds(keeper, [marshal.dumps((list(argv), self.env))], fds)
+        os.close(fds[0]), os.close(fds[2])
+        self.keepers = self.keepers or [self.fork()]
+        return keeper, int(keeper.recv(8))
+
+    async def status(self, keeper):
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(keeper.fileno(), ended.set)
+        await ended.wait()
+        loop.remove_reader(keeper.fileno())
+        status = int(keeper.recv(8))
+        self.keepers.append(keeper) if len(self.keepers) < 4 else keeper.close()
+        return status
+
+    async def finish(self, argv):
+        return await self.status(self.start(argv)[0])
+
+    @contextlib.asynccontextmanager
+    async def hold(self, argv):
+        keeper, pid = self.start(argv)
+        yield
+        assert pid > 1
+        os.kill(pid, 15)
+        await self.status(keeper)
