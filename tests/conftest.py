@@ -39,6 +39,8 @@ LINUX_ONLY = (
     "sdk/test_traps.py::test_descendants_are_found_on_a_kernel",
     "sdk/test_traps.py::test_helpers_hold_neither",
     "sdk/test_traps.py::test_no_interpreter",
+    "stopping/test_run_as_pid_one.py::test_sigterm_from_outside",
+    "supervisor/test_supervisor_is_killed.py",
     "wire/test_connection.py::test_last_answers_arrive_though_a_helper_holds_stdout",
 )
 
