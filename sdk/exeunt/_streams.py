@@ -6,6 +6,7 @@ can fall between, and cannot be emptied on the spot when a tree ends. These can.
 
 import asyncio
 import io
+import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from ._keeper.descriptors import Descriptor
 LINE_LIMIT = 1 << 20
 _READ_SIZE = 1 << 18
 _HIGH_WATER = 1 << 16
+_HEARS_READER_LEAVE = sys.platform == "linux"  # elsewhere, the next write finds out
 
 
 class Output(asyncio.ReadTransport):
@@ -108,9 +110,11 @@ class Input(asyncio.WriteTransport):
         self._watcher, self._pipe, self._fd = pipes.watcher(loop), pipe, pipe.fileno()
         self._pending: deque[memoryview] = deque()
         self._size = 0
-        self._closing = self._paused = self._waiting = False
+        self._closing = self._paused = self._waiting = self._enlarged = False
         pipes.set_blocking(self._fd, False)
         self.stream: asyncio.StreamWriter = _Writer(self, self._protocol, None, loop)
+        if _HEARS_READER_LEAVE:
+            self._watcher.add_reader(self._fd, self._reader_left)
 
     def write(self, data: "bytes | bytearray | memoryview[Any]") -> None:
         if not isinstance(data, bytes | bytearray | memoryview):
@@ -123,6 +127,7 @@ class Input(asyncio.WriteTransport):
             self._flush()
         if self._size > _HIGH_WATER and not self._paused:
             self._paused = True
+            self._enlarged = self._enlarged or bool(pipes.enlarge(self._fd))
             self._protocol.pause_writing()
 
     def get_write_buffer_size(self) -> int:
@@ -150,8 +155,14 @@ class Input(asyncio.WriteTransport):
         self._closing, self._size = True, 0
         self._pending.clear()
         self._wait_for_room(False)
+        if _HEARS_READER_LEAVE:
+            self._watcher.remove_reader(self._fd)
         self._pipe.close()
         self._protocol.connection_lost(error)
+
+    def _reader_left(self) -> None:
+        lost = self._pipe.fileno() >= 0 and pipes.unread(self._fd)
+        self.abort(BrokenPipeError("the child left its input unread") if lost else None)
 
     def _flush(self) -> None:
         try:

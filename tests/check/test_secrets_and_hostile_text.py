@@ -104,3 +104,9 @@ def test_hostile_output_stays_text_everywhere(tmp_path):
     assert "<script" not in page and "<img" not in page and "<h1" not in page
     assert "&lt;script&gt;" in page and page.count("<pre>") == 1
     assert "\u202e" not in json.dumps(checked.report.results[0].saw, ensure_ascii=False)
+
+
+def test_a_shells_note_of_the_command_does_not_garble_it():
+    assert (
+        Redactor({"_": "venv/bin/exeunt"})("venv/bin/exeunt-fixture") == "venv/bin/exeunt-fixture"
+    )

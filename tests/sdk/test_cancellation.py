@@ -59,13 +59,13 @@ def test_a_cancel_at_each_turn_of_the_loop_leaves_nothing(run, use):
 
     async def work():
         if use == "run":
-            await exeunt.run(argv, input=bytes(200_000), stop=QUICK)
+            await exeunt.run(argv, input=bytes(900_000), stop=QUICK)
         elif use == "group":
             async with exeunt.Group() as group:
                 await group.spawn(argv, **PIPES, stop=QUICK)
         else:
             async with exeunt.spawn(argv, **PIPES, stop=QUICK) as child:
-                child.stdin.write(bytes(200_000))
+                child.stdin.write(bytes(900_000))
                 await child.stop()
 
     async def main():

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import sys
 import time
 from unittest.mock import patch
 
@@ -137,7 +138,17 @@ async def test_a_live_host_with_a_closed_pipe_fails_calls():
             async with rpc.connect(scripted(script), stop=QUICK) as connection:
                 for _ in range(2):
                     with pytest.raises(rpc.ConnectionClosed, match=f"running, but its {pipe}"):
-                        await connection.call("m", ["x" * 200_000])
+                        await connection.call("m", ["x" * 900_000])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a writer at once")
+@on_both_loops
+async def test_a_host_that_closes_stdin_on_an_unread_call_fails_it():
+    script = "import select; select.select([0], [], []); os.close(0); signal.pause()"
+    with patch("exeunt.rpc._pipes._EXIT_LAG", 0.05):
+        async with rpc.connect(scripted(script), stop=QUICK) as connection:
+            with pytest.raises(rpc.ConnectionClosed, match="running, but its stdin"):
+                await connection.call("m")
 
 
 @on_both_loops

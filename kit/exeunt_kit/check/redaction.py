@@ -12,6 +12,7 @@ import exeunt
 _LONG = 8  # a shorter value turns up inside other words by chance
 _WIDTH = 300
 _HARMLESS = {"TERM", "COLORTERM", "LANG", "LC_ALL", "LC_CTYPE", "USER", "LOGNAME"}
+_HARMLESS |= {"_", "VIRTUAL_ENV_PROMPT", "CONDA_DEFAULT_ENV"}  # a shell's notes on the command
 
 
 class Redactor:

@@ -31,7 +31,6 @@ else:
 
     POLLIN, POLLOUT = select.POLLIN, select.POLLOUT
     CHUNK = 1 << 16  # what a new pipe holds
-    _LARGE = 1 << 20
     _LONGEST_POLL = 86400  # poll() takes a C int of milliseconds
 
     read, read_into = os.read, os.readv
@@ -67,14 +66,14 @@ else:
         """How many bytes are waiting in a pipe."""
         return int.from_bytes(fcntl.ioctl(fd, termios.FIONREAD, bytes(4)), sys.byteorder)
 
-    def enlarge(fd: int) -> int:
+    def enlarge(fd: int, size: int = 1 << 18) -> int:
         """Grow a pipe that has proved busy, and return the size to read. Users have a quota."""
         if sys.platform == "linux":
             try:
-                fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _LARGE)
+                fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, size)
             except OSError:
                 pass
-        return _LARGE
+        return size
 
     def wake_on_child_signal() -> tuple[int, int]:
         """A pipe that becomes readable whenever a child of this process changes state."""

@@ -31,7 +31,7 @@ class Stderr:
         assert self.fd is not None
         data = pipes.read(self.fd, size or self._size)
         if len(data) == pipes.CHUNK == self._size:
-            self._size = pipes.enlarge(self.fd)
+            self._size = pipes.enlarge(self.fd, 1 << 20)
         self._tail.feed(data)
         if not data:
             self.close()

@@ -176,6 +176,8 @@ def run(
         if input is not None:
             pipes.set_blocking(child.stdin.fileno(), False)
             child._unsent = memoryview(input).cast("B")
+            if len(child._unsent) > pipes.CHUNK:
+                pipes.enlarge(child.stdin.fileno())
             child._feed()
         ending = child.ended()
     stdout, stderr = (file.read() if file else b"" for file in (child.stdout, child.stderr))

@@ -137,6 +137,8 @@ class Input(io.RawIOBase):
         try:
             if self.closed:
                 raise BrokenPipeError("the child's stdin has been closed")
+            if len(rest) > pipes.CHUNK:
+                pipes.enlarge(self.fileno())
             while rest:
                 rest = rest[pipes.write(self.fileno(), rest) :]
         finally:

@@ -118,7 +118,7 @@ def unread(fd: int) -> int:
     return _peek(fd) or 0
 
 
-def enlarge(fd: int) -> int:
+def enlarge(fd: int, size: int = 0) -> int:
     """A pipe's size is fixed at its birth."""
     return CHUNK
 
