@@ -29,6 +29,7 @@ nav:
       - formats.md
       - fixture.md
       - platforms.md
+      - performance.md
       - API:
           - api/exeunt.md
           - api/sync.md
