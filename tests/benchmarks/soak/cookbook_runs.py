@@ -5,6 +5,7 @@ usage: cookbook_runs.py [RUNS]
 
 import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -15,18 +16,12 @@ PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 RECIPES = Path(exeunt_recipes.__file__).parent
 LIMIT = 600
 BURNER = f"import signal; signal.alarm({LIMIT})\nwhile True: pass"
-SERVER = """
-from execnet.gateway_base import get_execmodel
-from execnet.script import socketserver
-sock = socketserver.bind_and_listen(("127.0.0.1", 0), get_execmodel("thread"))
-print("port", sock.getsockname()[1], flush=True)
-socketserver.startserver(sock, loop=False)
-"""
+SERVER = [sys.executable, "-u", "-m", "execnet.script.socketserver", "127.0.0.1:0"]
 
 
-def cookbook(title, *arguments):
+def cookbook(title, *arguments, cwd=None):
     start = time.monotonic()
-    result = exeunt.sync.run([*PYTEST, RECIPES, *arguments], timeout=LIMIT, stderr=exeunt.STDOUT)
+    result = exeunt.sync.run([*PYTEST, *arguments], cwd=cwd, timeout=LIMIT, stderr=exeunt.STDOUT)
     lines = result.stdout.decode(errors="replace").splitlines()
     passed = result.exit.code == 0
     print(
@@ -39,18 +34,19 @@ def loaded(number):
     with exeunt.sync.Group() as burners:
         for _ in range(os.cpu_count()):
             burners.spawn([sys.executable, "-c", BURNER])
-        return cookbook(f"run {number}, loaded", "-n", "4")
+        return cookbook(f"run {number}, loaded", RECIPES, "-n", "4")
 
 
 def across_sockets():
-    with exeunt.sync.Group() as servers:
+    """As across machines, each worker has only its own installed copy of the recipes."""
+    with tempfile.TemporaryDirectory() as folder, exeunt.sync.Group() as servers:
         workers = []
         for _ in range(2):
-            argv = [sys.executable, "-c", SERVER]
-            server = servers.spawn(argv, stdout=exeunt.PIPE, timeout=LIMIT)
-            port = next(line for line in server.stdout if line.startswith(b"port")).split()[1]
+            server = servers.spawn(SERVER, cwd=folder, stdout=exeunt.PIPE, timeout=LIMIT)
+            port = server.stdout.readline().split()[-1].rstrip(b")")
             workers.append(f"--tx=socket=127.0.0.1:{int(port)}")
-        return cookbook("on workers behind loopback sockets", "--dist=load", *workers)
+        arguments = ("--pyargs", "exeunt_recipes", "--dist=load", *workers)
+        return cookbook("on workers behind loopback sockets", *arguments, cwd=folder)
 
 
 def main(runs=20):
