@@ -60,7 +60,7 @@ class JourneyNode(pytest.Collector):
         self.failures: list[Result] = []
 
     def collect(self) -> Iterable[pytest.Item]:
-        for segment in self.journey.selected():
+        for segment in self.journey.segments.values():
             yield SegmentItem.from_parent(self, name=segment.name, segment=segment)
 
     def setup(self) -> None:
@@ -119,7 +119,7 @@ class SegmentItem(pytest.Item):
         died = journey.results(self.segment, "fail", saw="the process that ran it died", fatal=True)
         blocked = {
             f"{self.parent.nodeid}::{each.name}": _dump(journey.blocked(each, died[0]))
-            for each in journey.selected()
+            for each in journey.segments.values()
             if self.segment in journey.needs(each)
         }
         mark = f"{journey.workspace.mark.number:x}"

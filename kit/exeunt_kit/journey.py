@@ -15,7 +15,7 @@ import pytest
 from . import recipe
 from .lab import Lab
 from .report import Result
-from .segments import TIMEOUT, KnownFailure, Segment, Variant, segments_of
+from .segments import TIMEOUT, Segment, Variant, segments_of
 from .stage import Cleanup, Stage
 from .verdicts import Ruling, TimeLimit, Verdict, Violation
 from .workspace import Workspace
@@ -37,14 +37,6 @@ class Journey:
         self.path = Path(module.__file__ or module.__name__)
         self.variant = variant
         self.segments = segments_of(module, variant)
-
-    def selected(self) -> list[Segment]:
-        only = self.variant.only
-        return [
-            each
-            for each in self.segments.values()
-            if only is None or any(rule.id in only for rule in each.rules)
-        ]
 
     def needs(self, segment: Segment) -> list[Segment]:
         """Return the segments that must have run before this one, in their order."""
@@ -99,7 +91,7 @@ class Journey:
             result.recipe = segment.recipe or result.recipe
             if rule:
                 result.rule, result.requirement = rule.id, rule.sentence
-                result.level = self.variant.levels.get(rule.id, rule.level)
+                result.level = rule.level
                 if verdict == "fail":
                     result.advice = result.advice or rule.advice
             result.level = segment.level or result.level
@@ -151,10 +143,10 @@ class Journey:
     def _judge(
         self, segment: Segment, error: BaseException | None
     ) -> tuple[Verdict, dict[str, Any]]:
-        known = self._known_failure(segment)
+        known = segment.known_failure
         if error is None and known:
             saw = f"it passed, but is marked as a known failure: {known.reason}"
-            return "fail", {"saw": saw, "advice": "remove the mark or the waiver", "fatal": True}
+            return "fail", {"saw": saw, "advice": "remove the mark", "fatal": True}
         if error is None:
             return "pass", {}
         if isinstance(error, Ruling):
@@ -169,11 +161,6 @@ class Journey:
         if not isinstance(error, AssertionError | pytest.fail.Exception):
             fields["fatal"] = True  # Leniency is for a broken rule, not for a broken recipe.
         return "fail", fields
-
-    def _known_failure(self, segment: Segment) -> KnownFailure | None:
-        names = [segment.name, *(rule.id for rule in segment.rules)]
-        found = (self.variant.known[name] for name in names if name in self.variant.known)
-        return next(found, segment.known_failure)
 
     def _describe(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, Violation):
@@ -196,7 +183,7 @@ class Journey:
     def _own_failure(self, name: str, title: str, **fields: Any) -> Result:
         result = self._result(name, title, "fail", fatal=True, **fields)
         if "{rule}" in result.again:
-            first = next((rule.id for each in self.selected() for rule in each.rules), "")
+            first = next((rule.id for each in self.segments.values() for rule in each.rules), "")
             result.again = result.again.replace("{rule}", first)
         return result
 
@@ -218,7 +205,7 @@ def travel(module: ModuleType, variant: Variant) -> list[Result]:
     journey = Journey(module, variant)
     journey.open()
     try:
-        results = [result for each in journey.selected() for result in journey.run(each).results]
+        outcomes = [journey.run(each) for each in journey.segments.values()]
     finally:
         failures = journey.close()
-    return results + failures
+    return [result for each in outcomes for result in each.results] + failures

@@ -15,7 +15,6 @@ import pytest
 from exeunt_fixture import life
 
 from . import recipe
-from .cli._paths import writable as writable
 from .recorder import Listener, Recorder
 from .report import Report
 from .sealed import interruptible

@@ -42,20 +42,14 @@ class Variant:
     Attributes:
         name: Tells this run from the others, in item ids and reports.
         values: Parameters that segments may take, beside `lab` and earlier segments.
-        known: Known failures, by rule id or by segment name.
-        levels: Levels that replace the catalogue's, by rule id.
         lenient: The levels at which a failure is reported, but does not fail the run.
-        only: If not None, segments that assert none of these rule ids are left out.
         again: The command that repeats a failure. `{rule}` in it stands for the rule's id.
         segments: If given, the journey is these, and not the file's own.
     """
 
     name: str = ""
     values: Mapping[str, object] = field(default_factory=dict)
-    known: Mapping[str, KnownFailure] = field(default_factory=dict)
-    levels: Mapping[str, Level] = field(default_factory=dict)
     lenient: Collection[Level] = ()
-    only: Collection[str] | None = None
     again: str = ""
     segments: Sequence["Segment"] = ()
 
@@ -129,8 +123,19 @@ def segment(
     named = (rule,) if isinstance(rule, str | Rule) else rule
     rules = tuple(catalogue.find(each) if isinstance(each, str) else each for each in named)
     return lambda function: Segment(
-        function, title, rules, level, timeout, systems, needs_containment, known_failure
+        _unique(function), title, rules, level, timeout, systems, needs_containment, known_failure
     )
+
+
+def _unique(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Refuse a second segment of one name: it would replace the first, which would never run."""
+    if isinstance(inspect.unwrap(function).__globals__.get(function.__qualname__), Segment):
+        raise _taken(function.__name__)
+    return function
+
+
+def _taken(name: str) -> RecipeError:
+    return RecipeError(f"segment {name!r} needs another name: that one is taken")
 
 
 def segments_of(module: ModuleType, variant: Variant) -> dict[str, Segment]:
@@ -141,7 +146,7 @@ def segments_of(module: ModuleType, variant: Variant) -> dict[str, Segment]:
             continue
         known = ["lab", *variant.values, *segments]
         if each.name in known:
-            raise RecipeError(f"segment {each.name!r} needs another name: that one is taken")
+            raise _taken(each.name)
         for parameter in each.parameters:
             if parameter not in known:
                 raise RecipeError(

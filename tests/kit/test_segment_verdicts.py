@@ -96,10 +96,8 @@ def test_each_variant_is_a_journey_with_its_own_terms(pytester):
         _variants = [
             Variant("good", {"number": 2}),
             Variant("bad", {"number": 3}, again="check --rule {rule}"),
-            Variant("waived", {"number": 3}, known={"is-even": KnownFailure("later", "3")}),
-            Variant("warned", {"number": 3}, levels={"is-even": "should"}, lenient=["should"]),
+            Variant("warned", {"number": 3}, lenient=["must"]),
             Variant("crashed", {"number": None}, lenient=["must"]),
-            Variant("left out", {"number": 3}, only=["tree-is-gone"]),
         ]
 
         @segment("It is even", rule=_MINE)
@@ -111,11 +109,10 @@ def test_each_variant_is_a_journey_with_its_own_terms(pytester):
     assert [(r.variant, r.verdict, r.level, r.fatal) for r in run.report.results] == [
         ("good", "pass", "must", False),
         ("bad", "fail", "must", True),
-        ("waived", "expected", "must", False),
-        ("warned", "fail", "should", False),
+        ("warned", "fail", "must", False),
         ("crashed", "fail", "must", True),
     ]
-    run.pytest.assert_outcomes(passed=1, failed=2, xfailed=2)
+    run.pytest.assert_outcomes(passed=1, failed=2, xfailed=1)
     run.pytest.stdout.fnmatch_lines(
         [
             "FAIL  is-even (must)   The number is even.",
@@ -136,6 +133,7 @@ def test_each_variant_is_a_journey_with_its_own_terms(pytester):
         ("@segment('A', rule='tree-is-gon')\ndef a(): pass", "the nearest is 'tree-is-gone'"),
         ("@segment('A')\ndef a(b): pass\n@segment('B')\ndef b(): pass", "no earlier segment"),
         ("@segment('A')\ndef lab(): pass", "that one is taken"),
+        ("@segment('A')\ndef a(): assert 0\n@segment('B')\ndef a(): pass", "that one is taken"),
     ],
 )
 def test_a_badly_made_recipe_is_an_error(pytester, source, message):
