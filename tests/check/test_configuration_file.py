@@ -54,6 +54,10 @@ def test_a_kind_in_capitals_and_a_quoted_version_read_the_same(tmp_path):
     assert load(tmp_path, 'version = "1"\n' + CLI.replace("cli", "CLI")) == load(tmp_path, CLI)
 
 
+def test_a_stop_signal_may_be_a_number_as_in_a_dockerfile(tmp_path):
+    assert load(tmp_path, CLI + "stop-signal = 3")["it"].stop_signal == "SIGQUIT"
+
+
 def test_a_file_in_a_legacy_encoding_is_refused_by_line(tmp_path):
     with pytest.raises(ConfigError, match="line 4 is not UTF-8"):
         load(tmp_path, CLI + "# café\n", encoding="cp1252")
@@ -92,6 +96,9 @@ def test_pyproject_holds_the_same_under_tool_exeunt(tmp_path):
         (CLI + "cwd = 'nowhere'", "it.cwd: there is no folder"),
         (CLI + "ready.http = 'http://localhost/'", 'it.ready.http: must be a path such as "/'),
         (CLI + "ready.port = '{port}'", "ready.port needs a number, or {port} in the command"),
+        (CLI + "ready.log = 'on {port}'", "ready.log has {port}, which the program is not given"),
+        (CLI + "ready.file = '{child}'", "ready.file has {child}, which the program is not given"),
+        (CLI + "stop-signal = 9", "no program can handle SIGKILL"),
         (CLI + "warm-up = [{http = '/'}]", "for the kind cli, warm-up takes the keys expect, send"),
         (CLI + "mcp-version = '2025-11-25'", "mcp-version is for the kind mcp"),
         (CLI.replace("cli", "wrapper"), "a wrapper, and no other kind, has {child}"),

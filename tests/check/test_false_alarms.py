@@ -138,6 +138,13 @@ def test_a_wrapper_that_gives_its_child_no_stdin_fails_that_rule_alone():
     subject = shell("wrapper", "{child} & trap 'kill $!; wait $!; exit' TERM; wait $!")
     results = results_of(subject, "passes-eof", "forwards-term", "passes-status")
     assert findings(results) == {"passes-eof": "fail"}
+    assert results[-1].saw == "its child's stdin was at an end from the start"
+
+
+def test_a_row_of_the_exit_table_gets_a_port_though_the_command_has_none():
+    row = {"status": 0, "args": ["{port}"], "env": {"SAME": "{port}"}}
+    subject = script("cli", "assert int(sys.argv[1]) == int(os.environ['SAME'])", exits=[row])
+    assert result_of(subject, "honours-exit-table").verdict == "pass"
 
 
 def test_the_checkers_own_failure_is_not_held_against_the_program(monkeypatch):

@@ -36,11 +36,23 @@ def test_each_stdio_server_is_checked_and_the_others_are_named(tmp_path):
 @pytest.mark.parametrize("key", ["mcpServers", "servers"])
 def test_variables_are_expanded_as_clients_expand_them(tmp_path, monkeypatch, key, encoding):
     monkeypatch.setenv("SET", "yes")
+    monkeypatch.setenv("EMPTY", "")
     env = {"A": "${SET}", "B": "${env:SET}", "C": "${NOT_SET:-no}", "D": 3, "E": None}
+    env |= {"F": "${EMPTY:-no}", "G": "${EMPTY}"}
     server = {"command": "my server", "args": ["${SET}", "${input:key}", 80], "env": env}
     subjects, _ = load(tmp_path, {key: {"it": server}}, encoding)
     assert subjects["it"].command == ("my server", "yes", "${input:key}", "80")
-    assert subjects["it"].env == {"A": "yes", "B": "yes", "C": "no", "D": "3"}
+    assert subjects["it"].env == {"A": "yes", "B": "yes", "C": "no", "D": "3", "F": "no", "G": ""}
+
+
+def test_a_server_whose_folder_has_gone_does_not_hold_up_the_others(tmp_path):
+    command, *args = subject_argv("mcp")
+    server = {"command": command, "args": args}
+    load(tmp_path, {"mcpServers": {"stale": server | {"cwd": "${WHERE}"}, "good": server}})
+    flags = ["--from", "mcp.json", "--rule", "ends-on-stop-signal"]
+    checked = run_check(tmp_path, *flags, env={"WHERE": "a-private-name"})
+    assert [each.verdict for each in checked.report.results] == ["untested", "pass"]
+    assert "${WHERE}" in checked.out and "a-private-name" not in checked.out
 
 
 def test_an_editors_comments_and_trailing_commas_are_allowed(tmp_path):

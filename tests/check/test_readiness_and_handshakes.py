@@ -85,6 +85,18 @@ def test_a_later_version_is_taken_from_the_refusal():
     assert result_of(script("mcp", source, warm_up=[{"method": "x"}]), RULE).verdict == "pass"
 
 
+def test_an_older_version_is_taken_from_the_refusal():
+    source = """
+        for asked in map(json.loads, sys.stdin):
+            error = {"code": -32602, "message": "", "data": {"supported": ["2024-11-05"]}}
+            known = asked.get("params", {}).get("protocolVersion") == "2024-11-05"
+            answer = {"result": {}} if known else {"error": error}
+            if "id" in asked: print(json.dumps({"id": asked["id"], **answer}))
+    """
+    assert findings(results_of(script("mcp", source), RULE, "ends-on-eof")) == {}
+    assert result_of(script("mcp", source, mcp_version="2025-06-18"), RULE).verdict == "untested"
+
+
 def test_a_servers_own_request_is_answered_and_its_noise_is_skipped():
     source = """
         asked = json.loads(input())

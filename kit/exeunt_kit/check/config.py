@@ -67,6 +67,8 @@ def load_config(path: str | os.PathLike[str]) -> dict[str, Subject]:
     subjects = {}
     for name, fields in _table(table.get("subjects", {}), f"{where}subjects").items():
         subjects[name] = _settle(fields, f"{where}subjects.{name}", path.parent)
+        if (cwd := str(subjects[name].cwd)) != "{tmp}" and not os.path.isdir(cwd):
+            raise ConfigError(f"{where}subjects.{name}.cwd: there is no folder {cwd}")
     if not subjects:
         raise ConfigError(f"{where}subjects: there are none; each is a table, [subjects.NAME]")
     return subjects
@@ -118,11 +120,9 @@ def make_subject(fields: object, where: str) -> Subject:
 
 def _settle(fields: object, where: str, folder: Path) -> Subject:
     subject = make_subject(fields, where)
-    cwd = folder.absolute() / os.path.expanduser(subject.cwd or ".")
     if subject.cwd == Path("{tmp}"):
         return subject
-    if not os.path.isdir(cwd):
-        raise ConfigError(f"{where}.cwd: there is no folder {cwd}")
+    cwd = folder.absolute() / os.path.expanduser(subject.cwd or ".")
     return subject.model_copy(update={"cwd": cwd})
 
 
@@ -144,7 +144,9 @@ def _from_client(server: Mapping[str, Any], where: str) -> dict[str, object]:
 def _expand(word: object) -> object:
     def value(found: re.Match[str]) -> str:
         known = {"workspaceFolder": os.getcwd(), "userHome": os.path.expanduser("~"), **os.environ}
-        return known.get(found[1], found[0] if found[2] is None else found[2])
+        if found[2] is None:
+            return known.get(found[1], found[0])
+        return known.get(found[1]) or found[2]
 
     return _VARIABLE.sub(value, word) if isinstance(word, str) else word
 

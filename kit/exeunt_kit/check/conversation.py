@@ -13,7 +13,6 @@ from .subject import Request
 
 MODERN_MCP, LEGACY_MCP = "2026-07-28", "2025-11-25"
 _CLIENT = {"name": "exeunt", "version": "1"}
-_UNSUPPORTED_VERSION = -32022
 _SILENCE = 1.0  # an idle server that has not answered `server/discover` is taken for an older one
 
 
@@ -117,34 +116,32 @@ class Mcp(Rpc):
         finally:
             silence.cancel()
         self._probe = probe
-        return await self._adopt(probe.result()) if probe.done() else False
+        return self._adopt(probe.result()) if probe.done() else False
 
-    async def _adopt(self, answer: Message) -> bool:
+    def _adopt(self, answer: Message) -> bool:
         """Take a modern version from the probe's answer, if it offers one."""
-        match answer:
-            case {"result": {"supportedVersions": [*versions]}}:
-                pass
-            case {"error": {"code": code, "data": {"supported": [*versions]}}} if (
-                code == _UNSUPPORTED_VERSION
-            ):
-                pass
-            case _:
-                return False
-        modern = [each for each in versions if isinstance(each, str) and each >= MODERN_MCP]
+        modern = [each for each in _versions_in(answer) if each >= MODERN_MCP]
         self.version = min(modern, default=None)
         return bool(modern)
 
     async def _initialize(self) -> None:
         probed, version = self.version is None, self.version or LEGACY_MCP
-        params = {"protocolVersion": version, "capabilities": {}, "clientInfo": _CLIENT}
-        answer = await self.peer.call("initialize", params)
+        answer = await self._offer(version)
         # A modern server that was only slow to start has answered the probe by now.
-        if probed and self._probe.done() and await self._adopt(self._probe.result()):
+        if probed and self._probe.done() and self._adopt(self._probe.result()):
             if "error" in answer:
                 return
+        # A server may refuse a version, and list its own, rather than answer with one of them.
+        older = [each for each in _versions_in(answer) if each < version]
+        if probed and older and "error" in answer:
+            answer = await self._offer(version := max(older))
         _result_of(answer)
         self.version = version
         self.peer.notify("notifications/initialized")
+
+    def _offer(self, version: str) -> asyncio.Future[Message]:
+        params = {"protocolVersion": version, "capabilities": {}, "clientInfo": _CLIENT}
+        return self.peer.call("initialize", params)
 
     async def _follow(self, result: Message) -> None:
         if result.get("isError") is True:
@@ -212,6 +209,16 @@ BY_KIND: dict[str, type[Conversation]] = {
     "msp": Msp,
     "service": Http,
 }
+
+
+def _versions_in(answer: Message) -> list[str]:
+    """Return the MCP versions that a server lists, as it describes itself or refuses ours."""
+    match answer:
+        case {"result": {"supportedVersions": [*versions]}} | {
+            "error": {"data": {"supported": [*versions]}}
+        }:
+            return [each for each in versions if isinstance(each, str)]
+    return []
 
 
 def _result_of(answer: Message) -> Any:

@@ -66,7 +66,9 @@ class Specimen:
         self.stimulated_at = 0.0
 
     def fill(self, text: str) -> str:
-        return PLACEHOLDER.sub(lambda found: str(self._places[found[1]] or found[0]), text)
+        if "port" in PLACEHOLDER.findall(text):  # A row of the exit table may be alone in that.
+            self._places["port"] = self._places["port"] or web.free_port()
+        return PLACEHOLDER.sub(lambda found: str(self._places[found[1]]), text)
 
     @contextlib.asynccontextmanager
     async def running(self, *, terminal: bool) -> AsyncIterator[None]:

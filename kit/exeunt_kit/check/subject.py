@@ -26,7 +26,8 @@ PLACEHOLDER = re.compile(r"(?<!\$)\{(port|tmp|child)\}")
 
 
 def _signal_name(given: object) -> str:
-    name = "SIG" + str(given).upper().removeprefix("SIG")
+    numbered = {str(each.value): each.name for each in signal.Signals}
+    name = numbered.get(str(given)) or "SIG" + str(given).upper().removeprefix("SIG")
     if name not in signal.Signals.__members__:
         raise ValueError(f"{given!r} is not a signal; {nearest(name, signal.Signals.__members__)}")
     return signal.Signals[name].name
@@ -173,6 +174,10 @@ class Subject(Section):
             raise ValueError("mcp-version is for the kind mcp")
         if "port" in self.ready.model_fields_set and not (self.ready.port or self.uses("port")):
             raise ValueError("ready.port needs a number, or {port} in the command or in env")
+        for sign in ("log", "file"):
+            for name in PLACEHOLDER.findall(getattr(self.ready, sign) or ""):
+                if name != "tmp" and not self.uses(name):
+                    raise ValueError(f"ready.{sign} has {{{name}}}, which the program is not given")
         for rule in self.waive:
             if rule not in self.rules:
                 known = f"the kind {self.kind} has no rule {rule!r}"

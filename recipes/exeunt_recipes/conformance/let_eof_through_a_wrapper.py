@@ -36,7 +36,7 @@ wait $!
 Symptoms: server hangs only behind a proxy or launcher; background job gets no stdin
 """
 
-from exeunt_kit import Lab, segment
+from exeunt_kit import Lab, Violation, segment
 from exeunt_kit.check import Program, check, fails, fixture, passes, stimuli
 
 
@@ -44,7 +44,7 @@ from exeunt_kit.check import Program, check, fails, fixture, passes, stimuli
 async def passes_eof(program: Program) -> None:
     trial = await program.trial(stimuli.CloseStdin())
     if trial.shortfall:
-        raise trial.violation(trial.shortfall)
+        raise Violation(trial.shortfall, did=trial.did)
     if not any(event.name == "eof" for event in trial.child_events):
         raise trial.violation("its child saw no EOF")
     if not trial.ended:
