@@ -161,6 +161,18 @@ def test_a_request_that_is_not_slow_proves_nothing():
     assert (result.verdict, "needs a slower one" in result.saw) == ("untested", True)
 
 
+@pytest.mark.parametrize("rule", ["ends-on-stop-signal", "ends-on-ctrl-c"])
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("trap '' TERM INT; echo up; sleep 2", "untested"),
+        ("trap 'sleep 0.4; exit 0' TERM INT; echo up; read line", "pass"),
+    ],
+)
+def test_a_tool_whose_work_ran_out_is_told_from_one_that_is_slow_to_stop(rule, source, verdict):
+    assert result_of(shell("cli", source, **READY), rule).verdict == verdict
+
+
 def test_a_rule_that_nothing_could_reach_is_untested_when_it_is_run_alone():
     subject = fixture("service", "ignores-term", deadlines={"stop": 0.05})
     assert result_of(subject, "frees-its-port").verdict == "untested"

@@ -13,11 +13,12 @@ from ..verdicts import Untested
 from .conversation import LEGACY_MCP, Mcp
 from .readiness import Readiness
 from .specimen import Setting, Specimen
-from .stimuli import CloseStdin, CtrlC, LspExit, Signal, Stimulus
+from .stimuli import CloseStdin, CtrlC, LeaveAlone, LspExit, Signal, Stimulus
 from .subject import Subject
 from .trial import Blocked, Trial
 
 PATIENCE = 1.0  # seconds that a copy has to itself after its stimulus, at the least
+_PROMPT = 0.25  # seconds within which an end is taken to be the signal's doing
 
 
 class _Again(Exception):
@@ -41,7 +42,7 @@ class Program:
     def trial(self, stimulus: Stimulus) -> asyncio.Task[Trial]:
         """Return what comes of this stimulus. Awaiting it raises `Untested` if nothing could."""
         if stimulus not in self._trials:
-            self._trials[stimulus] = asyncio.create_task(self._until_conclusive(stimulus))
+            self._trials[stimulus] = asyncio.create_task(self._controlled(stimulus))
         return self._trials[stimulus]
 
     async def trials(self, *stimuli: Stimulus) -> list[Trial]:
@@ -57,6 +58,17 @@ class Program:
         if ends := [trial for trial in await self.trials(*stimuli) if trial.ended]:
             return ends
         raise Blocked("ends-on-stop-signal")
+
+    async def _controlled(self, stimulus: Stimulus) -> Trial:
+        """A tool that ignores a signal still ends when its work does, which proves nothing."""
+        trial = await self._until_conclusive(stimulus)
+        signalled = self.subject.kind == "cli" and isinstance(stimulus, Signal | CtrlC)
+        if signalled and isinstance(trial.status, int) and trial.seconds > _PROMPT:
+            control = await self._until_conclusive(LeaveAlone(1.5 * trial.seconds))
+            if control.status == trial.status:
+                doubt = "ends about as soon unasked as after a signal; give it work that lasts"
+                raise Untested(f"{trial.name} {doubt}")
+        return trial
 
     async def _until_conclusive(self, stimulus: Stimulus) -> Trial:
         alone = False

@@ -60,6 +60,18 @@ class CtrlC(Stimulus):
 
 
 @dataclass(frozen=True)
+class LeaveAlone(Stimulus):
+    """The control for a tool that was slow to heed a signal: would it have ended anyway?"""
+
+    seconds: float
+
+    async def apply(self, specimen: Specimen) -> Trial:
+        return await specimen.watch(
+            specimen.begin("left {leader} alone"), self.seconds, drain=False
+        )
+
+
+@dataclass(frozen=True)
 class CloseStdin(Stimulus):
     def child_orders(self, subject: Subject) -> list[str]:
         return ["--reads"]
