@@ -4,7 +4,7 @@ import math
 import pytest
 
 from exeunt.supervisor import NotFound, Origin, Resource, Supervisor, read_audit
-from support.supervision import Clock, on_a_loop, worker
+from support.supervision import Clock, on_a_loop, stubborn_worker, worker
 
 
 @on_a_loop
@@ -113,7 +113,7 @@ async def test_nothing_starts_in_an_agent_that_is_being_shut_down(tmp_path):
     async with Supervisor(tmp_path / "audit") as supervisor, await worker() as spare:
         a, b = (
             supervisor.add("a", await worker()),
-            supervisor.add("b", await worker("--ignore", 15)),
+            supervisor.add("b", await stubborn_worker()),
         )
         events = asyncio.Queue()
         supervisor.subscribe(events.put_nowait)

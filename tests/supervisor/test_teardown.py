@@ -5,7 +5,7 @@ import pytest
 
 import exeunt
 from exeunt.supervisor import Resource, Supervisor, read_audit
-from support.supervision import on_a_loop, worker
+from support.supervision import on_a_loop, stubborn_worker, worker
 
 
 async def quit_with(tmp_path, *resources, **options):
@@ -119,7 +119,7 @@ async def test_a_crashed_agent_still_loses_its_shells_and_claims(tmp_path):
 @on_a_loop
 async def test_a_forced_stop_overtakes_a_slow_quit(tmp_path):
     async with Supervisor(tmp_path / "audit") as supervisor:
-        supervisor.add("a", await worker("--ignore", "TERM"))
+        supervisor.add("a", await stubborn_worker())
         slow, forced = await asyncio.gather(
             supervisor.user.quit("a"), supervisor.user.stop("a", force=True)
         )
@@ -132,7 +132,7 @@ async def test_leaving_the_block_quits_everyone_and_a_second_cancel_forces(tmp_p
 
     async def application():
         async with Supervisor(tmp_path / "audit") as supervisor:
-            agents.append(supervisor.add("a", await worker("--ignore", "TERM")))
+            agents.append(supervisor.add("a", await stubborn_worker()))
             supervisor.request("stop", "a", by="timer", reason="idle")
             supervisor.subscribe(events.put_nowait)
             ready.set()

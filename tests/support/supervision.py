@@ -32,10 +32,16 @@ def on_a_loop(test):
     return run
 
 
-async def worker(*flags):
+async def stubborn_worker():
+    """It outlasts a graceful stop, also where there is no polite signal and force follows EOF."""
+    return await worker("--ignore", "EOF", "--ignore", 15, stdin=exeunt.PIPE)
+
+
+async def worker(*flags, **options):
     """Start a fixture, and wait until its handlers are in."""
     argv = exeunt_fixture.command("serve-fixture", "--announce", *flags)
-    child = await exeunt.spawn(argv, stdout=exeunt.PIPE, stop=exeunt.StopPlan(grace=30))
+    plan = exeunt.StopPlan(eof=30, grace=30)
+    child = await exeunt.spawn(argv, stdout=exeunt.PIPE, stop=plan, **options)
     assert await child.stdout.readline() == b"ready\n"
     return child
 
