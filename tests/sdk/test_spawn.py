@@ -101,15 +101,18 @@ def test_signals_are_default_and_unblocked():
     assert int(blocked, 16) == int(ignored, 16) & usable == 0
 
 
-def test_only_the_passed_descriptors_arrive_under_their_own_numbers():
-    assert output_of("""
-        files = [os.memfd_create(str(n)) for n in range(300)]
+def test_only_the_passed_descriptors_arrive_under_their_own_numbers(tmp_path):
+    assert output_of(
+        """
+        files = [os.open(str(n), os.O_CREAT) for n in range(300)]
         os.set_inheritable(os.open("/dev/null", os.O_RDONLY), True)
         listing = "import os; print(*(e.name + os.readlink(e) for e in os.scandir('/dev/fd')))"
         found = exeunt.sync.run([sys.executable, "-c", listing], pass_fds=files).stdout.decode()
-        say(all(f" {fd}/memfd:{n} " in found for n, fd in enumerate(files)))
-        say(len(found.replace(" (deleted)", "").split()) - len(files))
-    """) == ["True", "4"]  # the three streams, and the folder being listed
+        say(all(f" {fd}{os.getcwd()}/{n} " in found for n, fd in enumerate(files)))
+        say(len(found.split()) - len(files))
+    """,
+        cwd=tmp_path,
+    ) == ["True", "4"]  # the three streams, and the folder being listed
 
 
 def test_an_owner_with_closed_streams_gives_none_of_its_own_away(tmp_path):
