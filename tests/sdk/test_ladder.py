@@ -33,7 +33,8 @@ def play(plan, history):
             assert len(actions) < 1000
 
     for pause, name, within in history:
-        run_until(now + pause)
+        if pause:  # else the keeper hears both events in one turn, and acts after both
+            run_until(now + pause)
         now += pause
         events.append((now, name, within))
         if name == "within":
@@ -107,6 +108,10 @@ def test_a_leader_that_ends_on_eof_is_never_signalled_and_leftovers_linger():
 def test_a_stop_does_not_cut_the_linger_but_a_timeout_does():
     assert timeline((0, "leader_ended", 0), (1, "stop", 0))[REST] == 2
     assert timeline((0, "leader_ended", 0), (1, "hurry", 0))[REST] == 1
+
+
+def test_a_graceful_stop_does_not_soften_a_force_heard_in_the_same_turn():
+    assert timeline((0, "force", 0), (0, "stop", 0))[KILL] == 0
 
 
 def test_tree_scope_signals_all_at_once():

@@ -57,7 +57,7 @@ class Ladder:
 
         A program that may have been `warned` by the terminal gets time to act on that first.
         """
-        if self.phase == RUNNING:
+        if self.phase == RUNNING and not self._forced:
             self.phase, self._phase_ends = EOF, now + max(self._eof, self._linger * warned)
         if within is not None and now + within < self._kill_at and self.phase not in (KILL, DONE):
             self._kill_at = now + within
