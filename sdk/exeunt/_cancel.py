@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import sys
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-from ._plan import FORCED
+from ._base import leaving
+from ._plan import FORCED, Intent, Reason
 
 T = TypeVar("T")
 
@@ -41,6 +43,21 @@ async def finish(
     if caught is None:
         return work.result()
     raise caught from (None if work.cancelled() else work.exception())
+
+
+async def leave(
+    error: BaseException | None, send: Callable[[Intent], object], over: asyncio.Future[Any]
+) -> None:
+    """Stop at the end of a block, and wait until the stop is `over`."""
+    force = partial(send, Intent.force(reason=Reason.CANCELLED))
+    try:
+        send(intent := leaving(error))
+        if not over.get_loop().is_closed():
+            await finish(over, force, cancelled=intent.reason is Reason.CANCELLED)
+    except KeyboardInterrupt:  # under asyncio.run, only a second press is raised like this
+        force()
+        await finish(over)
+        raise
 
 
 class _Waiter(asyncio.Future[None]):

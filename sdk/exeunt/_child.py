@@ -5,13 +5,13 @@ import contextlib
 from collections.abc import Coroutine, Generator
 from typing import Any, Self, Unpack
 
-from ._base import BaseChild, leaving
-from ._cancel import finish
+from ._base import BaseChild
+from ._cancel import leave
 from ._ending import Ending
 from ._exit import Exit
 from ._keeper import pipes
 from ._options import Command, SpawnOptions
-from ._plan import Intent, Reason, stopping
+from ._plan import Intent, stopping
 from ._streams import Input, Output
 
 
@@ -65,16 +65,8 @@ class Child(BaseChild):
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if self._gone.done() or self._inherited:
-            return
-        intent = leaving(error)
-        self.send(intent)
-        if not self._loop.is_closed():
-            await finish(
-                self._gone,
-                lambda: self.send(Intent.force(reason=Reason.CANCELLED)),
-                cancelled=intent.reason is Reason.CANCELLED,
-            )
+        if not (self._gone.done() or self._inherited):
+            await leave(error, self.send, self._gone)
 
     def _catch_up(self) -> None:
         """The loop does it."""

@@ -6,12 +6,11 @@ import os
 from concurrent.futures import Future
 from typing import Any, Self, Unpack
 
-from ._base import leaving
-from ._cancel import finish
+from ._cancel import finish, leave
 from ._child import Child, Spawning
 from ._members import BaseGroup, GroupEnding, GroupStopping, Member, in_thread
 from ._options import Command, SpawnOptions
-from ._plan import Intent, Reason, stopping
+from ._plan import Intent, stopping
 
 
 class Group(BaseGroup):
@@ -51,13 +50,7 @@ class Group(BaseGroup):
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if self._owner != os.getpid():
             return
-        intent = leaving(error)
-        self.send(intent)
-        await finish(
-            asyncio.wrap_future(self._outcome),
-            lambda: self.send(Intent.force(reason=Reason.CANCELLED)),
-            cancelled=intent.reason is Reason.CANCELLED,
-        )
+        await leave(error, self.send, asyncio.wrap_future(self._outcome))
         for task in self._tasks:  # graceful stops that force has overtaken
             task.cancel()
 

@@ -55,6 +55,7 @@ class BaseGroup:
         self._members: dict[int, Member] = {}
         self._changed = threading.Condition()
         self._intent: Intent | None = None
+        self._begun = threading.Lock()
         self._force_at = float("inf")
         self._outcome: Future[GroupEnding] = Future()
         self._outcome.set_running_or_notify_cancel()  # so that no waiter can cancel it
@@ -91,7 +92,6 @@ class BaseGroup:
         if self._owner != os.getpid():
             raise RuntimeError(f"this group belongs to process {self._owner}, not to its fork")
         with self._changed:
-            first = self._intent is None and intent.mode is not Mode.FORWARD
             if intent.mode is not Mode.FORWARD:
                 limit = 0 if intent.mode is Mode.FORCE else self.deadline
                 within = limit if intent.within is None else min(limit, intent.within)
@@ -105,8 +105,16 @@ class BaseGroup:
                 if isinstance(member, BaseChild | BaseGroup):
                     member.send(intent)
         finally:
-            if first:  # on a thread, so that it outlasts a cancelled caller
-                in_thread(lambda: self._see_out(members, intent), self._outcome)
+            if self._intent is not None and not self._begun.locked():
+                in_thread(self._see_out_once)  # so that it outlasts a cancelled caller
+
+    def _see_out_once(self) -> None:
+        """The thread makes the claim, as a KeyboardInterrupt may have cut an earlier `send`."""
+        if self._intent is not None and self._begun.acquire(blocking=False):
+            try:
+                self._outcome.set_result(self._see_out(self.members, self._intent))
+            except BaseException as error:
+                self._outcome.set_exception(error)
 
     def _check_open(self) -> None:
         if self._intent is not None:
@@ -150,11 +158,10 @@ class BaseGroup:
             self._changed.notify_all()
 
 
-def in_thread(work: Callable[[], Any], future: Future[Any] | None = None) -> Future[Any]:
+def in_thread(work: Callable[[], Any]) -> Future[Any]:
     """Unlike an executor's, this thread does not hold up the interpreter's exit if it hangs."""
-    outcome: Future[Any] = future or Future()
-    if not outcome.running():
-        outcome.set_running_or_notify_cancel()
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:

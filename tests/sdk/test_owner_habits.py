@@ -162,3 +162,25 @@ def test_a_second_cancel_forces_every_block_that_it_unwinds():
     argv = ["sh", "-c", "trap 'echo asked' TERM; echo; sleep 60 & wait; wait"]
     options, children = {"stdout": exeunt.PIPE}, None
     assert asyncio.run(main()) == ("force", "force")
+
+
+@pytest.mark.parametrize("api", ["async", "blocking"])
+def test_a_second_ctrl_c_that_lands_as_a_group_begins_to_stop_forces(api):
+    assert output_of(f"""
+        def interrupted(thread):
+            threading.Thread.start = real
+            raise KeyboardInterrupt
+        real, threading.Thread.start = threading.Thread.start, interrupted
+        argv, children = fixture("--ignore", "TERM"), []
+        async def main():
+            async with exeunt.Group() as group:
+                children.append(await group.spawn(argv, stdout=exeunt.PIPE))
+                await children[0].stdout.readline()
+                raise asyncio.CancelledError
+        try:
+            if "{api}" == "async": asyncio.run(main())
+            with exeunt.sync.Group() as group:
+                children.append(group.add(start("--ignore", "TERM")))
+                raise KeyboardInterrupt
+        except KeyboardInterrupt: say(children[0].ending.requested)
+    """) == ["force"]
