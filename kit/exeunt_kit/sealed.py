@@ -1,6 +1,7 @@
 """The plugin that only the sealed runner loads, in its own process and in each worker."""
 
 import contextlib
+import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def interruptible(once: bool = False) -> Iterator[list[int]]:
     def interrupt(number: int, _: object) -> None:
         received.append(number)
         if not once or len(received) == 1:
+            # It may land in any task, and asyncio would report that as the task's own failure.
+            logging.getLogger("asyncio").disabled = True
             raise KeyboardInterrupt
 
     heard = [each for each in _STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]

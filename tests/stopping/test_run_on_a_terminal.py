@@ -74,7 +74,7 @@ def test_a_key_is_delivered_once(lab, key, name):
         wrapper.resume()
         wrapper.send_signal(signal.SIGUSR2)  # goes through after any copy
         lab.event_sync("signal", command, detail="SIGUSR2")
-    assert heard(lab, command) == [name, "SIGUSR2"]
+        assert heard(lab, command) == [name, "SIGUSR2"]
 
 
 def test_ctrl_c_reaches_a_command_that_left_the_process_group(lab):
