@@ -55,9 +55,6 @@ class Group(BaseGroup):
             task.cancel()
 
     def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
-        # `send` has reached our own kinds. Watching them takes no task, so nothing can cancel it.
-        if isinstance(member, BaseGroup):
-            return member._outcome
         call: Future[Any] = Future()
         self._loop.call_soon_threadsafe(self._begin, member, intent, call)
         return call
@@ -71,6 +68,7 @@ class Group(BaseGroup):
                 call.set_result(work.result())
 
         if isinstance(member, Child):
+            # `send` has reached it. Watching it takes no task, so nothing can cancel that.
             member._gone.add_done_callback(settle)
         else:
             self._tasks.add(task := self._loop.create_task(_stop(member, intent)))

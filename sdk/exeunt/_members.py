@@ -125,11 +125,14 @@ class BaseGroup:
         return group is self or any(member._holds(group) for member in nested)
 
     def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
-        """Begin `member.stop(intent)`, wherever it can run."""
+        """Begin `member.stop(intent)`, wherever it can run. Nested groups never come here."""
         raise NotImplementedError
 
     def _see_out(self, members: tuple[Member, ...], intent: Intent) -> GroupEnding:
-        calls = [self._call_stop(member, intent) for member in members]
+        calls = [
+            member._outcome if isinstance(member, BaseGroup) else self._call_stop(member, intent)
+            for member in members
+        ]
         self._wait(calls, lambda: self._force_at)
         forced = set(range(len(members))) if intent.mode is Mode.FORCE else set()
         for index, (member, call) in enumerate(zip(members, calls, strict=True)):

@@ -44,6 +44,4 @@ class Group(BaseGroup):
             leave(error, self.send, self._outcome.result)
 
     def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
-        if isinstance(member, BaseGroup):
-            return member._outcome
         return in_thread(member.ended if isinstance(member, Child) else lambda: member.stop(intent))
