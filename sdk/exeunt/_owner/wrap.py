@@ -66,10 +66,10 @@ def wrap(
         spawn.grace = grace
     if stdio:
         spawn.linger, spawn.filters = _READERS, _FILTERS
-    passed, loan = wrapper.passed_descriptors(), Loan()
-    null = os.open(os.devnull, os.O_RDWR)
-    signals = None
+    signals, loan = None, Loan()
     try:
+        passed = wrapper.passed_descriptors()
+        null = os.open(os.devnull, os.O_RDWR)
         signals = wrapper.Signals(passed)
         spawn.ignored = signals.ignored
         client = wrapper.Client() if stdio else None

@@ -20,7 +20,7 @@ from mcp.types import jsonrpc_message_adapter
 import exeunt
 from exeunt.rpc import BadFrame, ConnectionClosed
 from exeunt.rpc._clues import ANY_CALL, DOUBT
-from exeunt.rpc._frames import EDGE, FrameReader
+from exeunt.rpc._frames import EDGE, FrameReader, has_outcome
 from exeunt.rpc._pipes import Pipes
 
 _READ_AHEAD = 64  # messages
@@ -102,7 +102,7 @@ class Wire(ObjectSendStream[SessionMessage]):
 
     def _message_of(self, frame: dict[str, Any] | BadFrame) -> SessionMessage | Exception:
         if isinstance(frame, dict):
-            if "id" in frame and any(frame.get(key) is not None for key in ("result", "error")):
+            if "id" in frame and has_outcome(frame):
                 frame.pop("method", None)  # some servers repeat it in the answer
             try:
                 return SessionMessage(jsonrpc_message_adapter.validate_python(frame, by_name=False))

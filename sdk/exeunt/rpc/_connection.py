@@ -15,7 +15,7 @@ import exeunt
 from exeunt._model.checks import plain_callback
 from exeunt.rpc._clues import ANY_CALL, DOUBT
 from exeunt.rpc._errors import ProtocolError, RpcError
-from exeunt.rpc._frames import EDGE, MAX_FRAME, BadFrame, FrameReader
+from exeunt.rpc._frames import EDGE, MAX_FRAME, BadFrame, FrameReader, has_outcome
 from exeunt.rpc._pipes import BACKLOG, Pipes
 
 T = TypeVar("T")
@@ -168,8 +168,8 @@ class Connection:
             _log.exception("a callback failed; the connection carries on")
 
     def _is_answer(self, frame: dict[str, Any]) -> bool:
-        """Some servers repeat the method in an answer. Others write every unused key as null."""
-        if frame.get("result") is not None or frame.get("error") is not None:
+        """Some servers repeat the method in an answer, and a result may be null."""
+        if has_outcome(frame):
             return "id" in frame
         if "result" not in frame or "params" in frame:
             return False

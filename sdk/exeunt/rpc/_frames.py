@@ -39,6 +39,11 @@ class BadFrame:
         return f"{self.reason}: {exeunt.printable(self.start.decode(errors='replace'))}"
 
 
+def has_outcome(message: _Message) -> bool:
+    """Some servers write every unused key as null, so a key alone says nothing."""
+    return message.get("result") is not None or message.get("error") is not None
+
+
 class FrameReader:
     """Splits a byte stream into messages, holding at most `limit` bytes however long a line is."""
 

@@ -32,9 +32,6 @@ class Signals:
     """Catches the signals that are meant for the command, and knows which it has had already."""
 
     def __init__(self, passed: list[int]) -> None:
-        limit = os.sysconf("SC_OPEN_MAX")
-        if 0 < limit <= (fd := max(passed, default=0)):  # then no call can move or copy it
-            raise ValueError(f"descriptor {fd} is open, but the limit on open files is {limit}")
         self.ignored = [each for each in _FORWARDED if _signal.getsignal(each) == _signal.SIG_IGN]
         self._shares_our_group = False
         self.fd, _ = pipes.wake_on_child_signal()
@@ -152,7 +149,11 @@ class Client:
 
 
 def passed_descriptors() -> list[int]:
-    return [fd for fd in pipes.descriptor_numbers() if descriptors.inheritable(fd)]
+    passed = [fd for fd in pipes.descriptor_numbers() if descriptors.inheritable(fd)]
+    limit = os.sysconf("SC_OPEN_MAX")
+    if 0 < limit <= (fd := max(passed, default=0)):  # then no call can move or copy it
+        raise ValueError(f"descriptor {fd} is open, but the limit on open files is {limit}")
+    return passed
 
 
 def environment() -> dict[bytes, bytes]:
