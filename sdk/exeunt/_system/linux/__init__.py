@@ -164,7 +164,7 @@ def spawn(path: bytes, argv: list[bytes], env: dict[bytes, bytes], **how: Any) -
 def pipe_at(pid: int, fd: int) -> int | None:
     """Which pipe a process has at `fd`, or which socket, as Node uses for one. Else None."""
     try:
-        status = os.stat(f"/proc/{pid}/fd/{fd}")
+        status = os.fstat(fd) if pid == os.getpid() else os.stat(f"/proc/{pid}/fd/{fd}")
     except OSError:
         return None
     piped = stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)
