@@ -2,15 +2,20 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
+import os
+import tracemalloc
 
 import pytest
 
 import exeunt
 from exeunt._asyncio.spawn import _STARTS_AT_ONCE
 from exeunt._owner import live, pool
+from exeunt._owner.output import Output
 from exeunt.interrupts import Cancelled, Token
 from support.owners import keeper_of
+from support.stopping import until
 
 pytestmark = pytest.mark.posix
 
@@ -86,3 +91,46 @@ def test_a_run_whose_token_is_cancelled_while_it_waits_its_turn_runs_nothing(tmp
 
     assert {type(each) for each in asyncio.run(main())} == {Cancelled}
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("use", ["run", "spawn"])
+def test_output_that_nobody_holds_is_freed_without_a_garbage_collection(use, loop_factory):
+    async def main():
+        argv = ["head", "-c", "5000000", "/dev/zero"]
+        for _ in range(5):
+            if use == "run":
+                await exeunt.run(argv)
+            else:
+                async with exeunt.spawn(argv, stdout=exeunt.PIPE) as child:
+                    await child.wait()
+
+    gc.disable()
+    tracemalloc.start()
+    try:
+        with asyncio.Runner(loop_factory=loop_factory) as runner:
+            runner.run(main())
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < 5_000_000
+
+
+def test_a_dropped_child_is_collected_behind_many_that_still_run():
+    reader, writer = os.pipe()
+    for _ in range(2 * live._LOOKS):
+        exeunt.sync.spawn(["cat"], stdin=reader)
+    link = exeunt.sync.spawn(["true"])._link
+    until(lambda: exeunt.sync.run(["true"]) and link not in live.trees)
+    assert len(live._dropped) >= 2 * live._LOOKS
+    os.close(reader), os.close(writer)
+    until(lambda: live.collect() or not live._dropped)
+
+
+def test_a_pipe_that_another_thread_closes_under_a_wait_is_no_error(monkeypatch):
+    """The close falls between the wait's look at `done` and its call to `fileno`."""
+    with exeunt.sync.spawn(["sleep", "40"], stdout=exeunt.PIPE) as child:
+        child.stdout.close()
+        with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+            patch.setattr(Output, "done", False)
+            child.wait(timeout=0)

@@ -84,12 +84,3 @@ def test_a_token_cancels_a_run(api, lab):
             api(api.module.run, lab.fixture(), token=token)
     (event,) = lab.events("ready")
     assert not lab.alive(event.pid)
-
-
-def test_a_wait_covers_the_children_of_a_group_that_joined_later(lab):
-    with exeunt.sync.Group() as group:
-        group.spawn(lab.fixture())
-        waiting = group._watch(stop_on_failure=True)  # as `wait` does, in another thread
-        failing = group.add(exeunt.sync.Group()).spawn(lab.fixture("--exit-code", 1))
-        waiting.result(30)
-        assert group.stop().cause is failing

@@ -5,6 +5,7 @@ import contextlib
 import os
 import re
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -12,6 +13,7 @@ import pytest
 
 import exeunt
 from exeunt import Ready
+from exeunt._owner.readiness import Probe
 from support.programs import programs_of
 from support.stopping import until
 
@@ -130,7 +132,7 @@ def test_a_child_gets_ready_in_a_group_that_another_thread_waits_for(lab, port):
     with ThreadPoolExecutor() as threads, exeunt.sync.Group() as group:
         group.spawn(lab.fixture())
         threads.submit(group.wait)
-        until(lambda: group._followers)
+        until(lambda: group._watch._waits)
         assert group.spawn(program("serve", port), ready=Ready(port=port)).exit is None
 
 
@@ -183,3 +185,32 @@ def test_text_does_not_count_in_the_middle_of_a_word(api, said, counts):
     argv, ready = ["printf", "%s", said], Ready(log="ready")
     with contextlib.nullcontext() if counts else pytest.raises(exeunt.Failed):
         assert api(api.spawn(argv, stdout=exeunt.DEVNULL, ready=ready).ended).ok
+
+
+@pytest.mark.parametrize("log", ["ready", re.compile(r"\bready"), re.compile("(?<!al)ready")])
+def test_the_cut_of_earlier_output_begins_no_word(log):
+    probe = Probe(Ready(log=log))
+    probe.feed(2, b"address already in use\n")
+    for _ in range(10_000):  # so the cut falls once before each of its letters
+        probe.feed(2, b".")
+    assert probe.missing()
+    probe.feed(2, b"ready")
+    assert probe.missing() is None
+
+
+def test_output_is_drained_while_a_get_waits_for_its_answer(api, port):
+    ready = Ready(port=port, http="/up", timeout=20)
+    child = api.spawn(program("serve_after_much_output", port), stdout=exeunt.PIPE, ready=ready)
+    assert len(api(child.stdout.readline).strip()) == 3_000_000
+
+
+def test_a_full_executor_does_not_hold_up_readiness(lab):
+    async def main():
+        loop, release = asyncio.get_running_loop(), threading.Event()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        blocker = loop.run_in_executor(None, release.wait, 20)
+        async with exeunt.spawn(program("write_file"), cwd=lab.tmp, ready=Ready(file="pid")):
+            assert not blocker.done()
+            release.set()
+
+    asyncio.run(main())

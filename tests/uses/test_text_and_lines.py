@@ -1,5 +1,6 @@
 """Strings in place of bytes, and lines as they come."""
 
+import asyncio
 import subprocess
 
 import pytest
@@ -96,6 +97,18 @@ def test_a_line_may_be_long_and_hold_bad_bytes(api):
 def test_readline_loses_nothing_of_a_long_line(api):
     child = api.spawn(program("long_line", 3_000_000), stdout=exeunt.PIPE)
     assert len(api(child.stdout.readline)) == 3_000_001
+
+
+def test_a_cancelled_readline_keeps_the_start_of_its_line():
+    async def main():
+        pipes = {"stdin": exeunt.PIPE, "stdout": exeunt.PIPE, "ready": exeunt.Ready(log="half")}
+        async with exeunt.spawn(program("half_a_line"), text=True, **pipes) as child:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(child.stdout.readline(), 0.01)
+            child.stdin.close()
+            return await child.stdout.readline()
+
+    assert asyncio.run(main()) == "half, and the rest\n"
 
 
 def test_a_line_over_the_limit_raises_and_can_be_had_in_parts(api, monkeypatch):

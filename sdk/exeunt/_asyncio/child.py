@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from typing import Any, Self
 
 from .._model.ending import Ending
@@ -12,8 +13,10 @@ from .._model.plan import Intent, stopping
 from .._owner.child import BaseChild
 from .._owner.options import Command, SpawnOptions
 from .._owner.readiness import Probe
+from .._owner.threads import in_thread
 from .._system.adapter import pipes
 from .._system.owner import watcher
+from ..tables import Kind
 from .leave import leave
 from .streams import InputTransport, OutputTransport, Reader, TextReader
 
@@ -146,7 +149,10 @@ class Child(BaseChild):
         self._spill()
         while True:
             hopeless, late = self._cannot_get_ready, time.monotonic() >= probe.deadline
-            missing = await asyncio.to_thread(probe.missing) if probe.polls else probe.missing()
+            if probe.polls:
+                missing = await asyncio.wrap_future(in_thread(probe.missing))
+            else:
+                missing = probe.missing()
             if missing is None:
                 self._became_ready()
                 return
@@ -173,6 +179,12 @@ class Child(BaseChild):
             return None
         reader = self._transports[number].stream
         return TextReader(reader, *self._text) if self._text else reader
+
+    def _succeeds(self) -> Future[bool]:
+        async def succeeds() -> bool:
+            return (await self.wait()).kind == Kind.CLEAN_SHUTDOWN and (await self.ended()).ok
+
+        return asyncio.run_coroutine_threadsafe(succeeds(), self._loop)
 
     def _catch_up(self) -> None:
         """The loop does it."""
@@ -249,3 +261,5 @@ class Child(BaseChild):
                 transport.close()
             self._gone.set_exception(error)
             self._gone.exception()  # whoever asks will hear of it, so the loop need not log it
+        for transport in self._transports.values():
+            transport.let_go()

@@ -7,11 +7,9 @@ from concurrent.futures import Future
 from typing import Any, Self, Unpack
 
 from .._model.plan import Intent, stopping
-from .._owner.child import BaseChild
 from .._owner.group import BaseGroup, GroupEnding, Member
 from .._owner.options import Command, SpawnOptions
 from .._owner.threads import in_thread
-from ..tables import Kind
 from .child import Child
 from .leave import leave
 from .spawn import Spawning, require_asyncio, start
@@ -39,7 +37,8 @@ class Group(BaseGroup):
 
         With `stop_on_failure`, the first child that does not succeed stops the whole group.
         """
-        await asyncio.wrap_future(self._watch(stop_on_failure))
+        with self._waiting(stop_on_failure) as over:
+            await asyncio.wrap_future(over)
         return await self.stop()
 
     async def stop(self, intent: Intent | None = None) -> GroupEnding:
@@ -59,15 +58,6 @@ class Group(BaseGroup):
         await leave(error, self.send, asyncio.wrap_future(self._outcome))
         for task in self._tasks:  # graceful stops that force has overtaken
             task.cancel()
-
-    def _follow(self, child: BaseChild) -> Future[bool]:
-        if not isinstance(child, Child):
-            return super()._follow(child)
-
-        async def succeeds() -> bool:
-            return (await child.wait()).kind == Kind.CLEAN_SHUTDOWN and (await child.ended()).ok
-
-        return asyncio.run_coroutine_threadsafe(succeeds(), child._loop)
 
     def _call_stop(self, member: Member, intent: Intent) -> Future[Any]:
         call: Future[Any] = Future()

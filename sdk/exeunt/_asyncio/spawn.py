@@ -3,12 +3,14 @@
 import asyncio
 import sys
 from collections.abc import Callable, Coroutine, Generator
+from functools import partial
 from typing import Any, Unpack
 from weakref import WeakValueDictionary
 
 from .._model.result import Result
 from .._owner.capture import MAX_OUTPUT, Cancellable, Capture
 from .._owner.options import Command, SpawnOptions
+from .._owner.threads import in_thread
 from .child import Child
 
 _STARTS_AT_ONCE = 8
@@ -138,6 +140,6 @@ async def run(
                 child.stdin.close()
             ending = await child.ended()
     if capture.held:
-        ending = await asyncio.to_thread(capture.wait_for_outsiders, ending)
+        ending = await asyncio.wrap_future(in_thread(partial(capture.wait_for_outsiders, ending)))
     result = capture.result(ending)
     return result.check() if check else result

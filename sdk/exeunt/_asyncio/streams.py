@@ -8,6 +8,7 @@ import asyncio
 import codecs
 import os
 import sys
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, Self
@@ -96,12 +97,10 @@ class TextReader:
         return self._take(len(self._text) if n < 0 else self._at + n)
 
     async def readline(self) -> str:
-        while (end := self._text.find("\n", self._at)) < 0:
-            if len(self._text) - self._at > MAX_LINE:
-                raise ValueError(f"a line is longer than {MAX_LINE} characters; use read()")
-            if not await self._fill():
-                return self._take(self._text.find("\n", self._at) + 1 or len(self._text))
-        return self._take(end + 1)
+        if (end := self._text.find("\n", self._at)) < 0:
+            await self._fill_a_line()
+            end = self._text.find("\n", self._at)
+        return self._take(end + 1 or len(self._text))
 
     def __aiter__(self) -> Self:
         return self
@@ -114,6 +113,17 @@ class TextReader:
     async def _fill(self) -> bool:
         self._decode(data := await self._reader.read(_READ_AHEAD), last=not data)
         return bool(data)
+
+    async def _fill_a_line(self) -> None:
+        pieces, length = [], 0
+        try:
+            while (length := length + len(self._text) - self._at) <= MAX_LINE:
+                pieces.append(self._take(len(self._text)))
+                if not await self._fill() or "\n" in self._text:
+                    return
+            raise ValueError(f"a line is longer than {MAX_LINE} characters; use read()")
+        finally:  # also after a cancel, so that the next read gets them
+            self._text, self._at = "".join([*pieces, self._text[self._at :]]), 0
 
     def _decode(self, data: bytes, last: bool) -> None:
         self._has_read = True
@@ -147,6 +157,11 @@ class OutputTransport(asyncio.ReadTransport):
         self.stop_reading()
         self.output.finish()
         self.stream.feed_eof()
+
+    def let_go(self) -> None:
+        """Break our cycles, or output would stay in memory until a garbage collection."""
+        self.stream = weakref.proxy(self.stream)
+        del self._fail
 
     def pause_reading(self) -> None:
         self._paused, self._spilled = True, 0

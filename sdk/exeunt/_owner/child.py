@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from concurrent.futures import Future
 from dataclasses import replace
 
 from .._keeper.protocol import AskTail, Ended, Force, IsReady, Lost, Signal, Stop
@@ -56,9 +57,7 @@ class BaseChild:
         except BaseException:
             self._undo()
             raise
-        live.trees[link] = live.LiveTree(self, link, stdio.ours.get(0))
-        live.receipts.update(stdio.receipts)
-        stdio.receipts.clear()  # so that each closes when its copy is done
+        live.trees[link] = live.LiveTree(self, link, stdio)
         self._outputs = {n: Output(n, stdio.ours[n], link) for n in (1, 2) if n in stdio.ours}
         if self._probe and order.watched:
             link.watch = self._probe.feed
@@ -129,6 +128,10 @@ class BaseChild:
         """Block until the keeper has sent the tail, or the program's exit."""
         raise NotImplementedError
 
+    def _succeeds(self) -> Future[bool]:
+        """For a group. A failed exit is known before its tree has ended."""
+        raise NotImplementedError
+
     def _never_started(self, error: BaseException) -> None:
         """Let go of the pipes, which are about to be closed."""
 
@@ -137,7 +140,7 @@ class BaseChild:
             self._link.wait_for_start()
         except BaseException as error:
             self._never_started(error)
-            live.trees.pop(self._link, None)
+            live.forget(self._link)
             self._undo()
             raise
         self._stdio.close_theirs()
@@ -176,7 +179,7 @@ class BaseChild:
 
     def _release(self, reuse: bool = True) -> None:
         self._link.release(reuse)
-        live.trees.pop(self._link, None)
+        live.forget(self._link)
 
     def _log(self, ending: Ending) -> None:
         name = self.argv[0]

@@ -5,17 +5,17 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
 from .._keeper.ladder import KILL_MARGIN
 from .._model.checks import seconds
 from .._model.ending import Ending, Process
 from .._model.plan import Intent, Mode, check_intent
-from ..tables import Kind
 from .child import BaseChild, log
 from .threads import in_thread
+from .watch import Watch
 
 _MARGIN = KILL_MARGIN + 0.5  # long enough for a keeper to name its survivors
 
@@ -47,7 +47,8 @@ class GroupEnding:
     def ok(self) -> bool:
         """Whether every child's ending is `ok`, and every other member stopped unforced."""
         ours = (each for each in self.endings if isinstance(each, Ending | GroupEnding))
-        return not (self.failed or self.forced) and all(ending.ok for ending in ours)
+        trouble = self.failed or self.forced or self.cause  # which may have been discarded
+        return not trouble and all(ending.ok for ending in ours)
 
     @property
     def survivors(self) -> tuple[Process, ...]:
@@ -68,7 +69,8 @@ class BaseGroup:
         self._changed = threading.Condition()
         self._intent: Intent | None = None
         self._cause: Member | None = None
-        self._followers: list[Callable[[BaseChild], None]] = []
+        self._watch = Watch()
+        self._watches: list[Watch] = []  # ours and those of groups around us, once they have waited
         self._begun = threading.Lock()
         self._force_at = float("inf")
         self._outcome: Future[GroupEnding] = Future()
@@ -92,19 +94,21 @@ class BaseGroup:
             raise ValueError("a group cannot be a member of itself")
         with self._changed:
             self._check_open()
-            self._members[id(member)] = member
-            followers = self._followers.copy()
-        for follow in followers:
-            if isinstance(member, BaseGroup):
-                member._on_join(follow)
-            for child in _children_of(member):
-                follow(child)
+            if id(member) not in self._members:
+                self._members[id(member)] = member
+                for watch in self._watches:
+                    _join(member, watch)
         return member
 
     def discard(self, member: Member) -> None:
-        """Forget a member without stopping it, as a long-lived group should once it has ended."""
+        """Forget a member without stopping it, as a long-lived group should once it has ended.
+
+        If it is still running, `wait` will not wait for it, nor count its failure.
+        """
         with self._changed:
-            self._members.pop(id(member), None)
+            if self._members.pop(id(member), None) is not None:
+                for watch in self._watches:
+                    _leave(member, watch)
 
     def send(self, intent: Intent) -> None:
         """Act on `intent` without waiting. Safe from any thread."""
@@ -116,7 +120,8 @@ class BaseGroup:
                 limit = 0 if intent.mode is Mode.FORCE else self.deadline
                 within = limit if intent.within is None else min(limit, intent.within)
                 intent = replace(intent, within=within)
-                self._intent = self._intent or intent
+                if self._intent is None:  # a failure after this may be the stop's own doing
+                    self._intent, self._cause = intent, cast(Member | None, self._watch.cause)
                 self._force_at = min(self._force_at, time.monotonic() + within)
                 self._changed.notify_all()
             members = self.members
@@ -128,54 +133,11 @@ class BaseGroup:
             if self._intent is not None and not self._begun.locked():
                 in_thread(self._see_out_once)  # so that it outlasts a cancelled caller
 
-    def _watch(self, stop_on_failure: bool) -> Future[None]:
-        """Is done when every child has ended or, with `stop_on_failure`, when one has failed."""
-        watched: Future[None] = Future()
-        watched.set_running_or_notify_cancel()
-        running: set[BaseChild] = set()
-        seen: set[BaseChild] = set()
-
-        def follow(child: BaseChild) -> None:
-            if child not in seen and not watched.done():
-                seen.add(child)
-                running.add(child)
-                self._follow(child).add_done_callback(partial(judge, child))
-
-        def judge(child: BaseChild, verdict: Future[bool]) -> None:
-            failed = verdict.cancelled() or verdict.exception() or not verdict.result()
-            failed = failed and child.pid != 0  # a failure to start is its caller's to handle
-            with self._changed:
-                running.discard(child)
-                if failed and self._intent is None:
-                    self._cause = self._cause or cast(Member, child)
-                if ((failed and stop_on_failure) or not running) and not watched.done():
-                    watched.set_result(None)
-
+    def _waiting(self, stop_on_failure: bool) -> AbstractContextManager[Future[None]]:
         with self._changed:
-            children = self._children()
-            running.update(children)  # so that one which has ended already is not the last
-            self._on_join(follow)
-            for child in children:
-                follow(child)
-            if not children:
-                watched.set_result(None)
-        return watched
-
-    def _children(self) -> list[BaseChild]:
-        return [child for member in self.members for child in _children_of(member)]
-
-    def _on_join(self, follow: Callable[[BaseChild], None]) -> None:
-        self._followers.append(follow)
-        for member in self.members:
-            if isinstance(member, BaseGroup):
-                member._on_join(follow)
-
-    def _follow(self, child: BaseChild) -> Future[bool]:
-        """Whether a blocking child succeeds. A failed exit is known before its tree has ended."""
-        blocking: Any = child
-        return in_thread(
-            lambda: blocking.wait().kind == Kind.CLEAN_SHUTDOWN and blocking.ended().ok
-        )
+            if self._watch not in self._watches:
+                _join(self, self._watch)
+        return self._watch.wait(stop_on_failure)
 
     def _see_out_once(self) -> None:
         """The thread makes the claim, as a KeyboardInterrupt may have cut an earlier `send`."""
@@ -230,10 +192,24 @@ class BaseGroup:
             self._changed.notify_all()
 
 
-def _children_of(member: object) -> list[BaseChild]:
-    if isinstance(member, BaseGroup):
-        return member._children()
-    return [member] if isinstance(member, BaseChild) else []
+def _join(member: object, watch: Watch) -> None:
+    if isinstance(member, BaseChild):
+        watch.join(member)
+    elif isinstance(member, BaseGroup):
+        with member._changed:
+            member._watches.append(watch)
+            for each in member.members:
+                _join(each, watch)
+
+
+def _leave(member: object, watch: Watch) -> None:
+    if isinstance(member, BaseChild):
+        watch.leave(member)
+    elif isinstance(member, BaseGroup):
+        with member._changed:
+            member._watches.remove(watch)
+            for each in member.members:
+                _leave(each, watch)
 
 
 def _has_processes(member: Member) -> bool:

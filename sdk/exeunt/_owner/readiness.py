@@ -11,6 +11,7 @@ from .._model.lines import decoder
 
 _LOOPBACK = ("127.0.0.1", "::1")
 _REMEMBERED = 4096  # characters of earlier output, for a match that spans two reads
+_CONTEXT = 256  # characters before those, which show only what a match would follow
 _GLANCE = 0.5  # the longest that a connection may take to open
 
 
@@ -82,13 +83,14 @@ class Probe:
         return min(0.001 + (now - self._began) / 200, 0.05, left) if self.polls else left
 
     def feed(self, stream: int, data: bytes) -> None:
+        earlier = self.recent[stream]
         try:
-            text = self.recent[stream] + self._decoders[stream].decode(data)
+            text = earlier + self._decoders[stream].decode(data)
         except UnicodeError:  # UTF-16 refuses a stream with no byte order mark, even to replace
-            text = self.recent[stream] + data.decode(errors="replace")
-        self.recent[stream] = text[-_REMEMBERED:]
+            text = earlier + data.decode(errors="replace")
+        self.recent[stream] = text[-_REMEMBERED - _CONTEXT :]
         if not self.logged and (log := self.ready.log):
-            self.logged = _says(text, log) if isinstance(log, str) else bool(log.search(text))
+            self.logged = _says(text, log, start=max(len(earlier) - _REMEMBERED, 0))
 
     def missing(self) -> str | None:
         """The first sign that has not been seen, in words. This can block until the deadline."""
@@ -140,13 +142,14 @@ def accepts(port: int) -> str | None:
     return None
 
 
-def _says(text: str, words: str) -> bool:
-    if words not in text or not re.match("[A-Za-z]", words):
-        return words in text
+def _says(text: str, log: str | re.Pattern[str], start: int) -> bool:
+    if isinstance(log, re.Pattern):
+        return bool(log.search(text, start))
+    if log not in text or not re.match("[A-Za-z]", log):
+        return log in text
     # A colour code ends in a letter, and so does an escaped newline.
-    return bool(
-        re.search(rf"(?:(?<![A-Za-z])|\x1b\[[\d;?]*[A-Za-z]|\\[nt]){re.escape(words)}", text)
-    )
+    begins_a_word = r"(?:(?<![A-Za-z])|\x1b\[[\d;?]*[A-Za-z]|\\[nt])"
+    return bool(re.compile(begins_a_word + re.escape(log)).search(text, start))
 
 
 def _stamp(path: str) -> object:

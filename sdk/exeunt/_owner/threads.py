@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-def in_thread(work: Callable[[], Any]) -> Future[Any]:
-    """Unlike an executor's, this thread does not hold up the interpreter's exit if it hangs."""
-    outcome: Future[Any] = Future()
+def in_thread(work: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's, this thread waits in no queue, and never holds up Python's exit."""
+    outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:

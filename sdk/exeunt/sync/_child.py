@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import IO, Any, Self
@@ -18,7 +19,9 @@ from .._owner.child import BaseChild
 from .._owner.options import Command, SpawnOptions
 from .._owner.output import SPILL_LIMIT
 from .._owner.readiness import Probe
+from .._owner.threads import in_thread
 from .._system.adapter import pipes
+from ..tables import Kind
 from ._leave import leave
 from ._streams import SHARING, InputFile, OutputFile
 
@@ -118,7 +121,7 @@ class Child(BaseChild):
             self._catch_up()
             known = self._signs()
             hopeless, late = self._cannot_get_ready, time.monotonic() >= probe.deadline
-            if (missing := probe.missing()) is None:
+            if (missing := self._missing(probe)) is None:
                 self._became_ready()
                 return
             if hopeless or late:
@@ -126,6 +129,18 @@ class Child(BaseChild):
                 raise self._not_ready(missing, ended_first=hopeless)
             with suppress(TimeoutError):  # a group's thread may be the one that hears the news
                 self._wait_until(partial(self._has_changed, known), probe.pause)
+
+    def _missing(self, probe: Probe) -> str | None:
+        if not (probe.ready.http and probe.logged):
+            return probe.missing()
+        look = in_thread(probe.missing)  # a server may not answer until its output has been read
+        while not look.done():
+            with suppress(TimeoutError):
+                self._wait_until(look.done, max(probe.pause, 0.001))
+        return look.result()
+
+    def _succeeds(self) -> Future[bool]:
+        return in_thread(lambda: self.wait().kind == Kind.CLEAN_SHUTDOWN and self.ended().ok)
 
     def _signs(self) -> tuple[object, ...]:
         return self._probe and self._probe.logged, self._exit, self._settled

@@ -41,7 +41,8 @@ class Group(BaseGroup):
 
         With `stop_on_failure`, the first child that does not succeed stops the whole group.
         """
-        self._watch(stop_on_failure).result()
+        with self._waiting(stop_on_failure) as over:
+            over.result()
         return self.stop()
 
     def __enter__(self) -> Self:

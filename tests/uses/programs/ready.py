@@ -1,4 +1,5 @@
 import http.server
+import select
 import sys
 import time
 from pathlib import Path
@@ -32,3 +33,12 @@ def log(stream):
     for part in (b"." * 199_989 + b"now ser", b"ving", b"." * 300_000):
         out.write(part)
         out.flush()
+
+
+def serve_after_much_output(port):
+    """It logs more than a pipe holds once a client is waiting, and only then answers."""
+    server = http.server.HTTPServer(("127.0.0.1", int(port)), Health)
+    with server.socket.accept()[0]:  # the look at the port, which comes before the GET
+        select.select([server.socket], [], [])
+    print("." * 3_000_000, flush=True)
+    server.serve_forever()

@@ -16,3 +16,9 @@ def write(hexadecimal):
 
 def long_line(size):
     out.write(b"x" * int(size) + b"\nend\xff")
+
+
+def half_a_line():
+    print("half", end="", flush=True)
+    sys.stdin.read()
+    print(", and the rest")

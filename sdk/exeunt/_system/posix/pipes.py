@@ -49,7 +49,8 @@ def wait(events: dict[int, int], until: float = NEVER) -> dict[int, int]:
         until = min(until, time.monotonic() + _HANG_UP_POLL)
     poll = select.poll()
     for fd, mask in events.items():
-        poll.register(fd, mask)
+        if fd >= 0:  # else another thread has just closed it
+            poll.register(fd, mask)
     return dict(poll.poll(1000 * min(max(until - time.monotonic(), 0), _LONGEST_POLL)))
 
 
