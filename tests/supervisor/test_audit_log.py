@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import sys
@@ -191,3 +192,12 @@ async def test_the_log_can_be_a_pipe(tmp_path):
             supervisor.add("a", await worker())
             assert (await supervisor.user.quit("a")).errors == ()
         assert json.loads(pipe.read().splitlines()[-1])["outcome"] == "shut_down"
+
+
+@on_a_loop
+async def test_the_log_needs_no_executor_which_python_shuts_down_before_other_threads_end(tmp_path):
+    await asyncio.get_running_loop().shutdown_default_executor()
+    async with Supervisor(tmp_path / "audit") as supervisor:
+        agent = supervisor.add("a", await worker())
+    assert not agent.running
+    assert [record.outcome for record in read_audit(tmp_path / "audit")] == ["shut_down"]

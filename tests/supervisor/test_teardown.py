@@ -192,16 +192,16 @@ async def test_leaving_the_block_quits_everyone_and_a_second_cancel_forces(tmp_p
 
 
 @on_a_loop
-@pytest.mark.parametrize(("hangs", "at_once"), [(False, 8), (True, 92)])
-async def test_releases_take_turns_until_one_hangs(tmp_path, hangs, at_once):
-    held, busy, most = {str(n) for n in range(100)}, set(), 0
+@pytest.mark.parametrize(("hung", "at_once"), [(0, 8), (8, 92)])
+async def test_releases_take_turns_until_they_hang(tmp_path, hung, at_once):
+    held, busy, most = {f"{n:02}" for n in range(100)}, set(), 0
 
     async def find(agent):
         return sorted(held)
 
     async def release(agent, item):
         nonlocal most
-        if hangs and item == "0":
+        if int(item) < hung:
             await asyncio.Event().wait()
         busy.add(item)
         most = max(most, len(busy))
@@ -209,11 +209,36 @@ async def test_releases_take_turns_until_one_hangs(tmp_path, hangs, at_once):
         busy.remove(item)
         held.remove(item)
 
-    kinds, limit = [Resource("claims", find, release)], 0.3 if hangs else 60
-    async with Supervisor(tmp_path / "audit", resources=kinds, step_timeout=limit) as supervisor:
-        supervisor.add("a", await worker())
-        await supervisor.user.quit("a")
-    assert (most, held) == (at_once, {"0"} if hangs else set())
+    await quit_with(tmp_path, Resource("claims", find, release), step_timeout=0.3 if hung else 60)
+    assert (most, len(held)) == (at_once, hung)
+
+
+@on_a_loop
+async def test_agents_that_close_together_share_the_turns_at_a_store(tmp_path):
+    held = {name: {f"{name}{n}" for n in range(8)} for name in "abc"}
+    busy, most, looked, all_looked = set(), 0, set(), asyncio.Event()
+
+    async def find(agent):
+        looked.add(agent.name)
+        if len(looked) == len(held):
+            all_looked.set()
+        await all_looked.wait()
+        return list(held[agent.name])
+
+    async def release(agent, item):
+        nonlocal most
+        busy.add(item)
+        most = max(most, len(busy))
+        for _ in range(10):
+            await asyncio.sleep(0)
+        busy.remove(item)
+        held[agent.name].remove(item)
+
+    kinds = [Resource("claims", find, release)]
+    async with Supervisor(tmp_path / "audit", resources=kinds, step_timeout=60) as supervisor:
+        for name in held:
+            supervisor.add(name, await worker())
+    assert most <= 8 and not any(held.values())
 
 
 @on_a_loop

@@ -13,6 +13,7 @@ from typing import Final, Literal
 from pydantic import Field, ValidationError
 
 import exeunt
+from exeunt._owner.threads import in_thread
 from exeunt.supervisor._events import log
 from exeunt.supervisor._records import Ask, Plan, Record, Requester, Status, Summary, Target
 
@@ -106,7 +107,7 @@ class AuditWriter:
             self._syncing = None
         if self._unsynced and not self._syncing:
             self._unsynced = False
-            self._syncing = self._loop.run_in_executor(None, self._sync)
+            self._syncing = asyncio.wrap_future(in_thread(self._sync), loop=self._loop)
             self._syncing.add_done_callback(self._keep_syncing)
 
     def _sync(self) -> None:

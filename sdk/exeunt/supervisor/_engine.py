@@ -17,6 +17,7 @@ from exeunt.supervisor._records import Action, Answer, Ask, Status, Summary, sup
 from exeunt.supervisor._reports import Reporter
 from exeunt.supervisor._requests import Request, RequestBook, Shutdown, Trigger
 from exeunt.supervisor._teardown import Resource, attempt, tear_down
+from exeunt.supervisor._turns import Turns
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Engine:
         self.closed = False
         self.over: asyncio.Future[None] = self.loop.create_future()
         """Done once the supervisor is closed, and every teardown has ended."""
+        self._resources = [(resource, Turns()) for resource in settings.resources]
         self._timer: asyncio.TimerHandle | None = None
         self._teardowns: set[asyncio.Task[None]] = set()
         self._notifiers: set[asyncio.Task[None]] = set()
@@ -206,7 +208,7 @@ class Engine:
                 child.send(intent)  # overtake the teardown ahead of us
         async with agent._teardown:
             if self.roster.find(agent.identity):
-                resources, limit = self.settings.resources, self.settings.step_timeout
+                resources, limit = self._resources, self.settings.step_timeout
                 shutdown.summary = await tear_down(
                     agent, children, so_far, intent, resources, limit
                 )

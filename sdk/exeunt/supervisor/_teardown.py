@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +11,9 @@ from typing import TypeVar
 import exeunt
 from exeunt.supervisor._agent import Agent, is_running
 from exeunt.supervisor._records import Identity, Summary, Survivor, Tally
+from exeunt.supervisor._turns import Turns
 
 T = TypeVar("T")
-_AT_ONCE = 8  # releases of one kind; more would spend their time limit queuing for the store
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ async def tear_down(
     children: list[exeunt.Child],
     so_far: Summary,
     intent: exeunt.Intent,
-    resources: Sequence[Resource],
+    resources: Sequence[tuple[Resource, Turns]],
     limit: float,
 ) -> Summary:
     """Run every step, whichever of them fail. A resource's steps get `limit` seconds each.
@@ -54,7 +53,7 @@ async def tear_down(
 
     ending, *of_shells = await asyncio.gather(*map(end, [program, *shells]))
     # Only now, or the agent could take a claim again, or go on using one that it has lost.
-    tallies = await asyncio.gather(*(_settle(each, agent, program, limit) for each in resources))
+    tallies = await asyncio.gather(*(_settle(*each, agent, program, limit) for each in resources))
     return Summary(
         agent=who,
         was_running=was_running,
@@ -68,7 +67,7 @@ async def tear_down(
             for each in (ending, *of_shells)
             for process in (each.survivors if each else ())
         ),
-        resources={str(r.kind): tally for r, tally in zip(resources, tallies, strict=True)},
+        resources={str(r.kind): tally for (r, _), tally in zip(resources, tallies, strict=True)},
         errors=tuple(errors),
     )
 
@@ -82,9 +81,12 @@ async def look(
     return await attempt(what, find, limit, errors)
 
 
-async def _settle(resource: Resource, agent: Agent, program: exeunt.Child, limit: float) -> Tally:
+async def _settle(
+    resource: Resource, turns: Turns, agent: Agent, program: exeunt.Child, limit: float
+) -> Tally:
     who, errors = agent.identity, list[str]()
-    found = await look("looking", resource, who, limit, errors)
+    async with turns.take(limit):
+        found = await look("looking", resource, who, limit, errors)
     if not found or (let_go := resource.release) is None:
         return Tally(left=found, on_purpose=resource.release is None, errors=tuple(errors))
     done: set[str] = set()
@@ -94,15 +96,13 @@ async def _settle(resource: Resource, agent: Agent, program: exeunt.Child, limit
             await let_go(who, item)
             done.add(item)
 
-    waiting, size = found, _AT_ONCE
-    while waiting:
-        batch, waiting, began = waiting[:size], waiting[size:], time.monotonic()
-        await asyncio.gather(
-            *(attempt(f"releasing {item}", partial(release, item), limit, errors) for item in batch)
-        )
-        if time.monotonic() - began > limit / 2:
-            size = len(waiting)  # one hung, or nearly, so the rest share one time limit
-    left = await look("verifying", resource, who, limit, errors)
+    async def release_in_turn(item: str) -> None:
+        async with turns.take(limit):
+            await attempt(f"releasing {item}", partial(release, item), limit, errors)
+
+    await asyncio.gather(*map(release_in_turn, found))
+    async with turns.take(limit):
+        left = await look("verifying", resource, who, limit, errors)
     # What a second look shows outranks what `release` claimed.
     gone = done if left is None else set(found).difference(left)
     return Tally(
