@@ -229,6 +229,15 @@ async def test_open_requests_are_capped_and_end_with_the_host():
 
 
 @on_both_loops
+async def test_a_burst_of_requests_that_are_quick_to_answer_is_not_refused():
+    async def at_once(_):
+        return 1
+
+    async with rpc.connect(program("ask_in_a_burst"), handlers={"a": at_once}) as connection:
+        assert await connection.call("m") == 5000
+
+
+@on_both_loops
 async def test_replies_to_a_host_that_asks_and_never_reads_are_bounded():
     argv = program("ask_and_never_read")
     async with rpc.connect(argv, max_frame=1000, stop=QUICK) as connection:

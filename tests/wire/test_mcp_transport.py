@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -142,6 +143,18 @@ async def test_errlog_gets_every_byte():
             async with stdio_client(odd("log_much"), log.fileno() if as_descriptor else log):
                 pass
             assert os.pread(log.fileno(), 1 << 22, 0) == bytes(range(256)) * 10_000
+
+
+@on_both_loops
+async def test_an_errlog_that_does_not_block_gets_every_byte_too():
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with open(reader, "rb") as log, ThreadPoolExecutor() as threads:
+        copied = threads.submit(log.read)
+        with open(writer, "wb") as errlog:
+            async with stdio_client(odd("log_much"), errlog):
+                pass
+        assert copied.result() == bytes(range(256)) * 10_000
 
 
 @on_both_loops

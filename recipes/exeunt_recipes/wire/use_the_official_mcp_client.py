@@ -2,7 +2,7 @@
 
 The official Python client leaves a server's helpers running when it closes. If the server dies
 while a helper holds its stdout, the call hangs. Take `stdio_client` from `exeunt.mcp`, and keep the
-rest of your code. Install exeunt with the extra `mcp`.
+rest of your code. It needs the extra `exeunt[mcp]`.
 
 Symptoms: MCP server processes pile up; browser left running after the MCP client closed; call_tool
 hangs when the server crashes; Connection closed with no reason

@@ -7,7 +7,7 @@ import os
 
 from .._model.tail import Tail
 from .._system.adapter import pipes
-from .._system.pipe_end import PipeEnd
+from .._system.pipe_end import PipeEnd, copy_to
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Copy:
                 item()
                 continue
             try:
-                _write_all(fd, item)
+                copy_to(fd, item)
             except OSError as error:  # the tail still gets the rest
                 self.error = self.error or error
             self._written += len(item)
@@ -106,12 +106,3 @@ class Copy:
         os.close(fd)
         self._receipt.close()
         self._running.release()
-
-
-def _write_all(fd: int, data: bytes) -> None:
-    view = memoryview(data)
-    while view:
-        try:
-            view = view[os.write(fd, view) :]
-        except BlockingIOError:  # someone else made it non-blocking
-            pipes.wait({fd: pipes.POLLOUT})

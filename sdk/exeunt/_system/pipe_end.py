@@ -1,6 +1,7 @@
 """One end of a pipe, which is closed when dropped."""
 
 import errno
+import os
 
 from .adapter import pipes
 
@@ -53,3 +54,13 @@ class PipeEnd:
             chunks.append(self.read())
             left -= len(chunks[-1])
         return b"".join(chunks)
+
+
+def copy_to(fd: int, data: bytes) -> None:
+    """Write all of `data` to a destination that the user gave, and that others may share."""
+    view = memoryview(data)
+    while view:
+        try:
+            view = view[os.write(fd, view) :]
+        except BlockingIOError:  # someone else made it non-blocking
+            pipes.wait({fd: pipes.POLLOUT})

@@ -9,7 +9,6 @@ import asyncio
 import codecs
 import io
 import logging
-import os
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -29,6 +28,7 @@ except ImportError as error:
 
 import exeunt
 from exeunt._owner.threads import in_thread
+from exeunt._system.pipe_end import copy_to
 
 __all__ = ["StdioTransport", "stdio_client"]
 
@@ -147,12 +147,7 @@ def _writer_to(errlog: IO[Any] | int) -> Callable[[bytes], object] | None:
                 return errlog.write
             decoder = codecs.getincrementaldecoder("utf-8")("replace")
             return lambda data: errlog.write(decoder.decode(data))
-
-    def write(data: bytes) -> None:
-        while data:
-            data = data[os.write(fd, data) :]
-
-    return write
+    return partial(copy_to, fd)
 
 
 async def _copy(

@@ -67,6 +67,7 @@ class Connection:
         self._last_id = self._logged = 0
         self._calls: dict[int, tuple[str, asyncio.Future[Any]]] = {}  # method and answer
         self._serving: set[asyncio.Task[None]] = set()
+        self._waits: set[asyncio.Future[None]] = set()
         self._has_notified = False
         self._deadlines: dict[int, asyncio.TimerHandle] = {}  # of calls that are in doubt
         self._silence: asyncio.TimerHandle | None = None
@@ -108,8 +109,13 @@ class Connection:
 
     async def wait_for(self, event: asyncio.Future[T]) -> T:
         """Wait for a future that a notification will settle, or raise `HostExited`."""
-        if not event.done():
-            await asyncio.wait((event, self._pipes.closed), return_when="FIRST_COMPLETED")
+        if not (event.done() or self._pipes.closed.done()):
+            # One for each wait: to leave a future that is shared takes a search of its waiters.
+            self._waits.add(closed := self._loop.create_future())
+            try:
+                await asyncio.wait((event, closed), return_when="FIRST_COMPLETED")
+            finally:
+                self._waits.remove(closed)
         if not event.done():
             raise self._pipes.failure()
         return event.result()
@@ -143,6 +149,9 @@ class Connection:
         if self._silence:
             self._silence.cancel()
         for frame in self._frames.feed(data) if data else self._frames.end():
+            if len(self._serving) >= _MAX_REQUESTS:  # those of a burst have not even begun
+                await asyncio.sleep(0)  # for them to run
+                await asyncio.sleep(0)  # and for the finished to be counted out
             self._receive(frame)
         if data and not data.endswith(b"\n"):
             self._silence = self._loop.call_later(_NO_NEWLINE, self._supply_a_newline)
@@ -274,6 +283,8 @@ class Connection:
 
     def _on_closed(self, _: object) -> None:
         self._fail_calls("stdout")
+        for closed in self._waits:
+            closed.set_result(None)
         for task in self._serving:
             task.cancel()
 

@@ -98,6 +98,12 @@ def ask_too_much():
     send(id=call["id"], result=read())
 
 
+def ask_in_a_burst():
+    call = read()
+    write(b"".join(line(id=n, method="a") for n in range(5000)))
+    send(id=call["id"], result=sum("result" in read() for _ in range(5000)))
+
+
 def ask_and_never_read():
     call = read()
     for _ in range(10_000):
