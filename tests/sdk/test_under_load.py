@@ -6,6 +6,7 @@ import gc
 import itertools
 import os
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -134,3 +135,25 @@ def test_a_pipe_that_another_thread_closes_under_a_wait_is_no_error(monkeypatch)
         with monkeypatch.context() as patch, pytest.raises(TimeoutError):
             patch.setattr(Output, "done", False)
             child.wait(timeout=0)
+
+
+def test_a_burst_holds_the_descriptors_of_only_a_few_starts(loop_factory):
+    async def main():
+        async with exeunt.Group() as group:
+            burst, most = asyncio.gather(*(group.spawn(SLEEP) for _ in range(60))), 0
+            while not burst.done():
+                await asyncio.sleep(0)
+                most = max(most, sum(not child.pid for child in group.members))
+        return most
+
+    with asyncio.Runner(loop_factory=loop_factory) as runner:
+        assert 0 < runner.run(main()) <= _STARTS_AT_ONCE
+
+
+def test_the_long_writes_of_threads_that_share_a_child_are_not_mixed():
+    lines = [letter * 200_000 for letter in "abcd" * 5]
+    with exeunt.sync.spawn(["cat"], stdin=exeunt.PIPE, stdout=exeunt.PIPE) as child:
+        with ThreadPoolExecutor(4) as threads:
+            threads.map(child.stdin.write, [f"{line}\n".encode() for line in lines])
+            came = [*itertools.islice(child.lines(), len(lines))]
+    assert [len(set(line)) for line in came] == [1] * len(lines)

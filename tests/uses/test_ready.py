@@ -214,3 +214,18 @@ def test_a_full_executor_does_not_hold_up_readiness(lab):
             release.set()
 
     asyncio.run(main())
+
+
+@pytest.mark.posix
+def test_a_backlog_from_before_it_was_ready_does_not_freeze_a_blocking_child(lab, monkeypatch):
+    """The owner is slow to say that it has seen the sign, and then reads no more reports."""
+    became_ready = exeunt.sync.Child._became_ready
+
+    def late(child):
+        (lab.tmp / "go").touch()
+        until((lab.tmp / "backlog").exists)
+        became_ready(child)
+
+    monkeypatch.setattr(exeunt.sync.Child, "_became_ready", late)
+    with exeunt.sync.spawn(program("flood"), cwd=lab.tmp, ready=Ready(log="up")):
+        assert until((lab.tmp / "done").exists)

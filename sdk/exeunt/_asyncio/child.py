@@ -96,7 +96,9 @@ class Child(BaseChild):
         if not (self._gone.done() or self._inherited):
             await leave(error, self.send, self._gone)
 
-    async def _start(self, adopt: Callable[["Child"], object] | None) -> None:
+    async def _start(
+        self, adopt: Callable[["Child"], object] | None, on_answer: Callable[[], object]
+    ) -> None:
         """Wait for the keeper's answer, and then for readiness. On any error, nothing is left."""
         try:
             try:
@@ -107,6 +109,8 @@ class Child(BaseChild):
                 with contextlib.suppress(OSError):  # a cancel outranks a failure to start
                     self._begin()
                 raise
+            finally:
+                on_answer()
             self._begin()
             if self._probe:
                 await self._get_ready(self._probe)

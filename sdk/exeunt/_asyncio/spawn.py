@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable, Coroutine, Generator
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, Unpack
 from weakref import WeakValueDictionary
@@ -73,27 +74,30 @@ async def start(
     `adopt` is given the child before anything more is awaited, and `disown` if it does not start.
     """
     require_asyncio()
-    await _take_turn()
-    if check:
-        check()
-    child = Child(argv, options)
-    try:
-        await child._start(adopt)
-    except BaseException:  # it has ended, and its caller never saw it
-        if disown:
-            disown(child)
-        raise
+    with ExitStack() as turn:
+        await _take_turn(turn)
+        if check:
+            check()
+        child = Child(argv, options)
+        try:
+            await child._start(adopt, on_answer=turn.close)
+        except BaseException:  # it has ended, and its caller never saw it
+            if disown:
+                disown(child)
+            raise
     return child
 
 
-async def _take_turn() -> None:
-    """Spread a burst of starts over turns of the loop, so that other tasks run in between.
+async def _take_turn(turn: ExitStack) -> None:
+    """Let a few starts of a burst go at a time, until their `turn` is closed.
 
+    Other tasks then run in between, and the descriptors that a start holds do not pile up.
     This always yields, so a task that is cancelled already starts nothing.
     """
-    loop = asyncio.get_running_loop()
-    async with _queues.setdefault(loop, asyncio.Semaphore(_STARTS_AT_ONCE)):
-        await asyncio.sleep(0)
+    queue = _queues.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_STARTS_AT_ONCE))
+    await queue.acquire()
+    turn.callback(queue.release)
+    await asyncio.sleep(0)
 
 
 def require_asyncio() -> None:

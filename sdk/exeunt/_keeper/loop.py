@@ -94,7 +94,9 @@ class Keeper(BaseKeeper):
         return reaped
 
     def _interests(self) -> dict[int, int]:
-        interests = super()._interests() if len(self._outbox) < _OUTBOX_LIMIT else {}
+        # Once it is ready, nothing more is added, and a blocking owner may never read the rest.
+        full = len(self._outbox) >= _OUTBOX_LIMIT and any(d.watched for d in self._drains.values())
+        interests = {} if full else super()._interests()
         if self._terminal.open:
             interests[self._terminal.fileno()] = pipes.POLLHUP
         interests[self._woken] = pipes.POLLIN

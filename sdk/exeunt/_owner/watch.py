@@ -49,6 +49,8 @@ class Watch:
                 return
             del self._places[child]
             self._failed.pop(child, None)
+            if child is self.cause and not self._waits:
+                self.cause = None
             if child._exit is None or not self._waits:  # else it ended as a member, and that counts
                 self._running.discard(child)
                 self._review()
@@ -59,7 +61,7 @@ class Watch:
             if child not in self._running:
                 return
             self._running.remove(child)
-            if failed and child.pid != 0:  # a failure to start is its caller's to handle
+            if failed and child.pid != 0:  # one that never ran is its caller's to handle
                 self._failed[child] = None
             self._review()
             if child not in self._places:

@@ -136,6 +136,7 @@ class InputFile(io.RawIOBase):
     def __init__(self, pipe: Descriptor, link: Link, listener: "threading.RLock") -> None:
         self._pipe, self._link, self._listener = pipe, link, listener
         self._writers = 0
+        self._writing = threading.RLock()  # a pipe would mix the long writes of two threads
 
     def writable(self) -> bool:
         return True
@@ -151,7 +152,8 @@ class InputFile(io.RawIOBase):
                 raise BrokenPipeError("the child's stdin has been closed")
             if len(view) > pipes.CHUNK:
                 pipes.enlarge(self.fileno())
-            write_all(self.fileno(), view, self._has_ended)
+            with self._writing:
+                write_all(self.fileno(), view, self._has_ended)
         finally:
             self._writers -= 1
             if self.closed:

@@ -1,4 +1,5 @@
 import http.server
+import os
 import select
 import sys
 import time
@@ -42,3 +43,16 @@ def serve_after_much_output(port):
         select.select([server.socket], [], [])
     print("." * 3_000_000, flush=True)
     server.serve_forever()
+
+
+def flood():
+    """Fills its keeper's backlog until it is held up, and then has more to write."""
+    print("up", file=sys.stderr, flush=True)
+    while not Path("go").exists():
+        time.sleep(0.01)
+    for _ in range(10_000_000 // select.PIPE_BUF):
+        while not select.select([], [2], [], 0.2)[1]:
+            Path("backlog").touch()
+        os.write(2, bytes(select.PIPE_BUF))
+    Path("backlog").touch()
+    Path("done").touch()
