@@ -86,6 +86,14 @@ def test_what_a_test_starts_through_a_wider_fixture_is_that_fixtures(suite):
     assert faults["test_last"].startswith("the session fixture 'forgetful' left")
 
 
+@pytest.mark.posix
+def test_a_fixtures_thread_and_the_handles_of_a_large_fixture_are_no_leak(suite):
+    faults = suite.run("busy_fixtures", "--exeunt-leaks")
+    assert {test: named(text) for test, text in faults.items()} == {
+        "test_own_leak": [suite.pid("own")]
+    }
+
+
 def test_the_helpers_of_exeunt_and_of_python_are_no_leak_but_their_children_are(suite):
     faults = suite.run("uses_helpers", "--exeunt-leaks")
     assert {test: named(text) for test, text in faults.items()} == {

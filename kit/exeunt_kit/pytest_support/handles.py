@@ -7,12 +7,11 @@ processes while a test runs. Only the handle shows that these are the fixture's.
 import contextlib
 import gc
 import inspect
-from collections import deque
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-_MOST_OBJECTS = 50_000
 _MOST_DEPTH = 12
+_CONTAINERS = (dict, list, tuple, set)
 # From any of these, everything in the interpreter can be reached.
 _HUB_TYPES = (type, ModuleType, FrameType)
 _HUB_PACKAGES = {"_pytest", "pluggy", "logging", "exeunt_kit"}
@@ -22,20 +21,25 @@ def pids_held_by(root: object) -> set[int]:
     """Return the `pid` of each object that `root` refers to, directly or through others."""
     pids: set[int] = set()
     seen = {id(root)}
-    queue = deque([(root, 0)])
-    while queue:
-        holder, depth = queue.popleft()
-        for each in _referents(holder):
-            if len(seen) > _MOST_OBJECTS:
-                return pids
-            if id(each) in seen or not gc.is_tracked(each) or _is_hub(type(each)):
+    containers: list[object] = []  # most of a large fixture, and quick to look through
+    others: list[Any] = [root]
+    for _ in range(_MOST_DEPTH + 1):
+        found = gc.get_referents(*containers)
+        for holder in others:
+            found += _referents(holder)
+        containers, others = [], []
+        for each in filter(gc.is_tracked, found):
+            if id(each) in seen:
                 continue
             seen.add(id(each))
+            if type(each) in _CONTAINERS:
+                containers.append(each)
+            elif not _is_hub(type(each)):
+                others.append(each)
+        for each in others:
             with contextlib.suppress(Exception):  # It may be a property, and raise anything.
                 inspect.getattr_static(each, "pid")  # A mock or a proxy would make one up.
                 pids.add(each.pid)
-            if depth < _MOST_DEPTH:
-                queue.append((each, depth + 1))
     return pids
 
 

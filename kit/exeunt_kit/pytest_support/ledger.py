@@ -52,6 +52,7 @@ class Ledger:
         self._numbers = itertools.count(run + 1)
         self._fixtures: dict[int, Account] = {}
         self._current = NOBODY
+        self._threads: Account | None = None  # gets pytest's new children while an account closes
         self._marking = contextlib.ExitStack()
         self._arrivals = processes.Arrivals()
         self._accounts = dict.fromkeys(psutil.Process().children(recursive=True), NOBODY)
@@ -80,20 +81,32 @@ class Ledger:
             return [], []
         self._look()
         self._fixtures.pop(account.mark.number, None)
-        if held := self._running(account):
-            self._hand_over(held)
-        left = _wait_for_none(lambda: self._running(account))
-        survivors = _end(lambda: self._running(account)) if left else []
+        # What pytest starts from now on is a thread's doing, which a wider fixture may have left.
+        self._threads = next(iter(self._fixtures.values()), None)
+        try:
+            self._hand_over(self._running(account))
+            # Again, because a handle is stored a moment after its process has started.
+            left = self._hand_over(_wait_for_none(lambda: self._running(account)))
+            survivors = _end(lambda: self._running(account)) if left else []
+        finally:
+            self._threads = None
         self._accounts.update((each.process, NOBODY) for each in survivors)
         return left, survivors
 
-    def _hand_over(self, held: list[LiveProcess]) -> None:
-        """Give each process, with its descendants, to a fixture that has a handle to it."""
-        for fixture in reversed(self._fixtures.values()):  # The oldest has the last word.
+    def _hand_over(self, held: list[LiveProcess]) -> list[LiveProcess]:
+        """Give each process, with its descendants, to the oldest fixture that has a handle to it.
+
+        Return the rest.
+        """
+        for fixture in self._fixtures.values():
+            if not held:
+                break
             pids = pids_held_by(fixture.fixture) & {each.pid for each in held}
             while children := {each.pid for each in held if each.parent in pids} - pids:
                 pids |= children
             self._accounts.update((each.process, fixture) for each in held if each.pid in pids)
+            held = [each for each in held if each.pid not in pids]
+        return held
 
     def _running(self, account: Account) -> list[LiveProcess]:
         while held := [process for process, its in self._accounts.items() if its is account]:
@@ -132,10 +145,13 @@ class Ledger:
             # A helper starts processes for whoever is asking just now. A keeper adopts orphans too.
             number = marks.HELPER in parent.argv and _mark_of_run(new.pid, self._run)
             return self._fixtures.get(number or 0, self._current)
+        # As a container's first process, we would also adopt the orphans of strangers.
+        is_our_child = parent is not None and parent.pid == os.getpid() != 1
+        if is_our_child and self._threads:
+            return self._threads
         if number := _mark_of_run(new.pid, self._run):
             return self._fixtures.get(number, self._current)
-        # As a container's first process, we would also adopt the orphans of strangers.
-        return self._current if parent and parent.pid == os.getpid() != 1 else None
+        return self._current if is_our_child else None
 
     def _is_helper(self, process: LiveProcess) -> bool:
         if marks.HELPER in process.argv or process.is_a_console:
