@@ -5,6 +5,8 @@ import signal
 import pytest
 
 from exeunt_kit.check import Subject, fixture
+from exeunt_kit.check.process.output import Output
+from exeunt_kit.check.process.tracebacks import TracebackWatch
 from exeunt_kit.check.protocols import web
 from support.checking import findings, result_of, results_of, subjects_of
 
@@ -49,6 +51,15 @@ def test_a_daemon_is_found_after_a_double_fork_with_no_environment():
     assert "sleep 31" in result.saw.partition("the tree before")[0]
 
 
+@pytest.mark.contained
+def test_a_helper_that_keeps_starting_itself_anew_is_found(tmp_path):
+    relay = tmp_path / "relay"
+    relay.write_text('[ "$1" -gt 0 ] && sh "$0" $(($1 - 1)) &\n')
+    source = f"sh {relay} 50000 >/dev/null 2>&1; echo up; exec sleep 30"
+    subject = shell("cli", source, deadlines={"drain": 0.1}, **READY)
+    assert result_of(subject, "leaves-nothing").verdict in ("fail", "untested")
+
+
 def test_an_orphan_is_shown_with_where_it_came_from():
     subject = shell("cli", "echo up; sleep 30; :", deadlines={"drain": 0.1}, **READY)
     assert "sleep 30   (was sh -c > sleep)" in result_of(subject, "leaves-nothing").saw
@@ -72,6 +83,20 @@ def test_an_idle_tool_is_not_blamed_for_a_write_that_it_never_made():
 def test_a_server_that_ignores_unknown_requests_is_not_blamed_either():
     subject = script("acp", "answer_once", deadlines={"stop": 0.2})
     assert result_of(subject, "ends-on-broken-stdout").verdict == "not-applicable"
+
+
+def test_a_traceback_counts_however_much_is_logged_after_it():
+    subject = script("cli", "trace_and_log_much", **READY)
+    assert result_of(subject, "ends-quietly").verdict == "fail"
+
+
+@pytest.mark.parametrize("size", [1, 7, 100])
+def test_a_traceback_is_seen_wherever_the_reads_cut_it(size):
+    text = b"Error\n\x1b[90m    at end (node:net:12:3)\x1b[39m\nand more\n"
+    watch = TracebackWatch(output := Output())
+    for start in range(0, len(text), size):
+        output.data_received(text[start : start + size])
+    assert watch.found
 
 
 def test_a_traceback_from_before_the_end_does_not_count():

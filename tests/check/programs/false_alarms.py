@@ -58,6 +58,10 @@ def last_words(text):
     signal.pause()
 
 
+def trace_and_log_much():
+    last_words("Traceback (most recent call last):\n" + "closing a connection\n" * 50_000)
+
+
 def slow_to_stop(work):
     def stop(*_):
         until = time.monotonic() + 5

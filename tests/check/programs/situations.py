@@ -16,6 +16,13 @@ def reload_on_hup():
     time.sleep(30)
 
 
+def ignore_hup_and_run_helpers():
+    signal.signal(signal.SIGHUP, lambda *_: None)
+    print("up")
+    for _ in range(300):
+        subprocess.run(["sleep", "0.1"])
+
+
 def deaf_at_the_end():
     time.sleep(0.8)
     signal.signal(signal.SIGTERM, lambda *_: None)

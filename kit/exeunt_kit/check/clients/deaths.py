@@ -119,7 +119,7 @@ EXITS = (
 
 
 def _classification(instance: Instance) -> dict[str, Any]:
-    for line in instance.process.stdout.since().splitlines():
+    for line in instance.process.stdout.text().splitlines():
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(said := json.loads(line), dict) and "kind" in said:
                 return said

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Sequence
@@ -19,6 +18,7 @@ from ..process import tree
 from ..process.activity import activities
 from ..process.observed import Ended, ObservedProcess, TerminalUse, observe
 from ..process.runtimes import runtimes_of
+from ..process.tracebacks import TracebackWatch
 from ..protocols import Conversation, Refused
 from ..sections import ExitRow, Request
 from ..subject import Subject
@@ -33,13 +33,6 @@ from .wrapper_child import WrapperChild
 
 _LAST_GRACE = 1.0  # after the verdict, so that a program may still remove its lock files
 _PORT_LAG = 1.0  # for workers that end together with their leader
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # which FORCE_COLOR brings to a pipe too
-_TRACEBACK = re.compile(
-    r"Traceback \(most recent call last\)|Fatal Python error"
-    r"|^ {4}at .*[^\d:]:\d+:\d+\)?( \{)?$|^\tat [\w$./<>]+\("  # Node and the JVM
-    r"|^thread '.*panicked at|^goroutine \d+ .*\[|^\tfrom \S+:\d+:in ",  # Rust, Go and Ruby
-    re.MULTILINE,
-)
 
 
 class Instance:
@@ -76,7 +69,7 @@ class Instance:
         self._start_up = self._handled_for = 0.0
         self._before: list[LiveProcess] = []
         self._ports: set[int] = set()
-        self._stderr_mark = 0
+        self._tracebacks: TracebackWatch | None = None
 
     def is_starting(self) -> bool:
         return not self.stimulated_at
@@ -189,7 +182,7 @@ class Instance:
         self._ports = tree.listeners(self._before) if self.subject.role == "service" else set()
         if self.process.returncode is not None:
             raise self.untested("before it was told to; give it work that lasts")
-        self._stderr_mark = self.process.stderr.total
+        self._tracebacks = TracebackWatch(self.process.stderr)
         if self.subject.cleans_up:
             self._cleanup = CleanupWatch(self.subject.cleans_up, self.places, self.cwd)
         self.stimulated_at = time.monotonic()
@@ -224,14 +217,10 @@ class Instance:
         doing = await activities(left, self.process.stdin_inode)
         trial.after = tree.draw(left, self.redact, self._before, doing)
         trial.stderr = self.process.stderr.last_lines(self.redact)
-        trial.traceback = self.printed_a_traceback(since=self._stderr_mark)
+        trial.traceback = bool(self._tracebacks and self._tracebacks.found)
         if self.child:
             trial.child_events = [e for e in self.child.events() if e.at >= self.stimulated_at]
         return trial
-
-    def printed_a_traceback(self, since: int) -> bool:
-        """`since` is an earlier `total` of its stderr."""
-        return bool(_TRACEBACK.search(_COLOUR.sub("", self.process.stderr.since(since))))
 
     async def review_cleanup(self, trial: Trial) -> None:
         trial.files = self.places.files()

@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 import sys
+import time
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -20,6 +21,7 @@ from .terminal import Terminal
 T = TypeVar("T")
 TerminalUse = Literal["controlling", "all streams"] | None
 _POLL = 0.02
+_LONGEST_SEARCH = 5.0
 _MOST_UNREAD = 64 << 20
 
 
@@ -119,7 +121,13 @@ class ObservedProcess:
                 await self._child.ended()
                 while self._left():
                     await asyncio.sleep(_POLL)
-        return self._left()
+        # The keeper knows whether any is left. A look can miss one that keeps starting itself anew.
+        give_up_at = time.monotonic() + _LONGEST_SEARCH
+        while not (left := self._left()) and not self._child.ending:
+            if time.monotonic() > give_up_at:
+                raise Untested("its tree has not ended, but no process of it could be seen")
+            await asyncio.sleep(_POLL / 10)
+        return left
 
     def _left(self) -> list[LiveProcess]:
         if self._mark:

@@ -61,13 +61,13 @@ class Output(asyncio.Protocol):
         if earlier_too:
             search(self._tail)
 
-    def since(self, mark: int = 0) -> str:
-        """Return what is still held of the output after its first `mark` bytes. It is raw."""
-        return self._tail[max(0, len(self._tail) - (self.total - mark)) :].decode(errors="replace")
+    def text(self) -> str:
+        """Return what is still held of the output. It is raw."""
+        return self._tail.decode(errors="replace")
 
     def last_lines(self, redact: Redactor) -> list[str]:
         """Return the end of the output, fit for a report."""
-        text = self.since()
+        text = self.text()
         if self.total > _KEPT:  # It may begin with the second half of a hidden value.
             text = redact.after_a_cut(text)
         lines = [line.rstrip() for line in redact(text).split("\n") if line.strip()]

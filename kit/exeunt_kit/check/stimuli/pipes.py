@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ...verdicts import NotApplicable
 from ..copies.instance import Instance
 from ..copies.trial import Trial, duration
+from ..process.tracebacks import TracebackWatch
 from ..protocols import Rpc
 from ..subject import Subject
 from ..waiting import until
@@ -61,9 +62,9 @@ class AskAndCloseStdin(CloseStdin):
     async def apply(self, instance: Instance) -> Trial:
         talk = instance.talk
         assert isinstance(talk, Rpc)
-        before = instance.process.stderr.total
+        tracebacks = TracebackWatch(instance.process.stderr)
         methods = await _those_answered(instance, talk, talk.cheap_methods)
-        logs_them = instance.printed_a_traceback(since=before)
+        logs_them = tracebacks.found
         if not methods:
             raise NotApplicable("it ignores unknown requests, and declares no slow request")
         names = " and ".join(f"`{method}`" for method in methods)

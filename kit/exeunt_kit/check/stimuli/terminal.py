@@ -1,5 +1,6 @@
 """What happens at a terminal: Ctrl-C, which signals the whole foreground group, and a hang-up."""
 
+import asyncio
 import contextlib
 import os
 import sys
@@ -49,14 +50,25 @@ class HangUp(Stimulus):
     async def apply(self, instance: Instance) -> Trial:
         process = instance.process
         assert process.terminal
-        workers = {each for each in process.members() if each.pid != process.pid}
+        deadline = instance.subject.deadlines.stop
+
+        async def workers(after: float = 0) -> set[LiveProcess]:
+            await asyncio.sleep(after)
+            return {each for each in process.members() if each.pid != process.pid}
+
+        before = await workers()
         trial = instance.begin("closed the terminal of {leader}")
         process.terminal.hang_up()
-        await instance.watch(trial, instance.subject.deadlines.stop)
-        if instance.subject.role == "service" and not trial.ended:
-            now = {each for each in process.members() if each.pid != process.pid}
-            if workers - now and now - workers:
-                raise NotApplicable("it replaced its workers, so SIGHUP is its order to reload")
+        halfway = asyncio.create_task(workers(after=deadline / 2))
+        try:
+            await instance.watch(trial, deadline)
+            if instance.subject.role == "service" and not trial.ended:
+                # New workers stay. Helpers that come and go all the time are no sign of a reload.
+                now = await workers()
+                if before - now and (await halfway - before) & now:
+                    raise NotApplicable("it replaced its workers, so SIGHUP is its order to reload")
+        finally:
+            halfway.cancel()
         return trial
 
 
