@@ -73,7 +73,7 @@ def test_the_screen_is_followed_and_colour_does_not_hide_readiness(escapes, left
 
 
 def test_a_service_that_reloads_on_sighup_is_not_blamed():
-    subject = script("service", "reload_on_hup", deadlines={"stop": 2}, **READY)
+    subject = script("service", "reload_on_hup", deadlines={"stop": 0.7}, **READY)
     assert "order to reload" in result_of(subject, "ends-on-hang-up").saw
 
 

@@ -7,9 +7,10 @@ import contextlib
 import itertools
 import os
 import secrets
+import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import psutil
 
@@ -32,6 +33,7 @@ class Account:
     name: str
     mark: marks.Mark | None = None
     fixture: object = None  # pytest's record of it, which leads to its value and its finalizers
+    threads: set[threading.Thread] = field(default_factory=set)  # those that a fixture started
 
 
 NOBODY = Account("excused tests, plugins and collection")
@@ -52,7 +54,8 @@ class Ledger:
         self._numbers = itertools.count(run + 1)
         self._fixtures: dict[int, Account] = {}
         self._current = NOBODY
-        self._threads: Account | None = None  # gets pytest's new children while an account closes
+        self._threads: set[threading.Thread] = set()  # as at the last switch
+        self._background: Account | None = None  # gets our new children while an account closes
         self._marking = contextlib.ExitStack()
         self._arrivals = processes.Arrivals()
         self._accounts = dict.fromkeys(psutil.Process().children(recursive=True), NOBODY)
@@ -68,6 +71,9 @@ class Ledger:
     def switch(self, account: Account) -> Account:
         """Put what starts from now on down to `account`. Return the account that it replaces."""
         self._look()
+        before, self._threads = self._threads, set(threading.enumerate())
+        if self._current.fixture is not None:
+            self._current.threads |= self._threads - before
         self._marking.close()
         if account.mark:
             self._marking.callback(_restore_variable, os.environ.get(VARIABLE))
@@ -81,15 +87,16 @@ class Ledger:
             return [], []
         self._look()
         self._fixtures.pop(account.mark.number, None)
-        # What pytest starts from now on is a thread's doing, which a wider fixture may have left.
-        self._threads = next(iter(self._fixtures.values()), None)
+        # What pytest starts from now on is a thread's doing, so it may be a wider fixture's.
+        busy = (each for each in self._fixtures.values() if each.threads & self._threads)
+        self._background = next(busy, None)
         try:
             self._hand_over(self._running(account))
             # Again, because a handle is stored a moment after its process has started.
             left = self._hand_over(_wait_for_none(lambda: self._running(account)))
             survivors = _end(lambda: self._running(account)) if left else []
         finally:
-            self._threads = None
+            self._background = None
         self._accounts.update((each.process, NOBODY) for each in survivors)
         return left, survivors
 
@@ -147,8 +154,8 @@ class Ledger:
             return self._fixtures.get(number or 0, self._current)
         # As a container's first process, we would also adopt the orphans of strangers.
         is_our_child = parent is not None and parent.pid == os.getpid() != 1
-        if is_our_child and self._threads:
-            return self._threads
+        if is_our_child and self._background:
+            return self._background
         if number := _mark_of_run(new.pid, self._run):
             return self._fixtures.get(number, self._current)
         return self._current if is_our_child else None

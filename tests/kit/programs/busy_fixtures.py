@@ -7,21 +7,21 @@ from leak_helpers import noted
 BRIEF, LONG = ["sleep", "0.05"], ["sleep", "50"]
 
 
+def relay(stop, codes, running):
+    """Always has a helper running, and holds no handle where it could be found."""
+    earlier = subprocess.Popen(BRIEF)
+    while not stop.is_set() and len(codes) < 1000:
+        later = subprocess.Popen(BRIEF)
+        running.set()
+        codes.append(earlier.wait())
+        earlier = later
+    earlier.wait()
+
+
 @pytest.fixture(scope="module")
 def monitor():
-    """Its thread always has a helper running, and holds no handle where it could be found."""
     stop, codes, running = threading.Event(), [], threading.Event()
-
-    def watch():
-        earlier = subprocess.Popen(BRIEF)
-        while not stop.is_set() and len(codes) < 1000:
-            later = subprocess.Popen(BRIEF)
-            running.set()
-            codes.append(earlier.wait())
-            earlier = later
-        earlier.wait()
-
-    (thread := threading.Thread(target=watch)).start()
+    (thread := threading.Thread(target=relay, args=(stop, codes, running))).start()
     yield running
     stop.set()
     thread.join()

@@ -1,6 +1,5 @@
 """What happens at a terminal: Ctrl-C, which signals the whole foreground group, and a hang-up."""
 
-import asyncio
 import contextlib
 import os
 import sys
@@ -52,23 +51,19 @@ class HangUp(Stimulus):
         assert process.terminal
         deadline = instance.subject.deadlines.stop
 
-        async def workers(after: float = 0) -> set[LiveProcess]:
-            await asyncio.sleep(after)
+        def workers() -> set[LiveProcess]:
             return {each for each in process.members() if each.pid != process.pid}
 
-        before = await workers()
+        before = workers()
         trial = instance.begin("closed the terminal of {leader}")
         process.terminal.hang_up()
-        halfway = asyncio.create_task(workers(after=deadline / 2))
-        try:
-            await instance.watch(trial, deadline)
-            if instance.subject.role == "service" and not trial.ended:
-                # New workers stay. Helpers that come and go all the time are no sign of a reload.
-                now = await workers()
-                if before - now and (await halfway - before) & now:
+        await instance.watch(trial, deadline)
+        if instance.subject.role == "service" and not trial.ended:
+            now = workers()
+            if before - now and (new := now - before):
+                await until(lambda: not new & workers(), deadline / 2)
+                if new & workers():  # unlike helpers, which come and go all the time
                     raise NotApplicable("it replaced its workers, so SIGHUP is its order to reload")
-        finally:
-            halfway.cancel()
         return trial
 
 
