@@ -238,6 +238,13 @@ async def test_a_burst_of_requests_that_are_quick_to_answer_is_not_refused():
 
 
 @on_both_loops
+async def test_an_answer_behind_a_flood_of_requests_outlasts_the_hosts_exit():
+    handlers = {"wait": lambda _: asyncio.Event().wait()}
+    async with rpc.connect(program("ask_too_much_and_exit"), handlers=handlers) as connection:
+        assert await connection.call("m") == "last"
+
+
+@on_both_loops
 async def test_replies_to_a_host_that_asks_and_never_reads_are_bounded():
     argv = program("ask_and_never_read")
     async with rpc.connect(argv, max_frame=1000, stop=QUICK) as connection:

@@ -39,7 +39,7 @@ class Group(BaseGroup):
         """
         with self._waiting(stop_on_failure) as over:
             await asyncio.wrap_future(over)
-        return await self.stop()
+            return await self.stop()
 
     async def stop(self, intent: Intent | None = None) -> GroupEnding:
         """Stop every member, gracefully unless `intent` says otherwise.

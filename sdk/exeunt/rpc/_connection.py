@@ -149,8 +149,9 @@ class Connection:
         if self._silence:
             self._silence.cancel()
         for frame in self._frames.feed(data) if data else self._frames.end():
-            if len(self._serving) >= _MAX_REQUESTS:  # those of a burst have not even begun
-                await asyncio.sleep(0)  # for them to run
+            is_full = len(self._serving) >= _MAX_REQUESTS
+            if is_full and isinstance(frame, dict) and frame.keys() >= {"id", "method"}:
+                await asyncio.sleep(0)  # for the requests of a burst to begin
                 await asyncio.sleep(0)  # and for the finished to be counted out
             self._receive(frame)
         if data and not data.endswith(b"\n"):

@@ -19,7 +19,7 @@ _EXIT_LAG = 2.0  # seconds by which an exit may trail the closing of a pipe
 class Pipes:
     """Gives `take` each piece of the child's output, and then an empty one.
 
-    After the child's exit, at most `last_words` more bytes are read.
+    After the child's exit, at most `last_words` more bytes are read from its pipe.
     """
 
     def __init__(
@@ -131,7 +131,7 @@ class Pipes:
         # pipe by now, and the loop polls the pipe on every pass: a few passes that bring nothing
         # show that it is empty. A timer would show only that the loop was busy.
         await asyncio.sleep(0)  # for `reading` to take what has left the pipe already
-        enough = self._bytes_read + self._last_words
+        enough = self._bytes_read + len(self._stdout._buffer) + self._last_words
         idle = 0
         while not reading.done() and idle < 8 and self._bytes_read < enough:
             before = self._bytes_read

@@ -43,7 +43,7 @@ class Group(BaseGroup):
         """
         with self._waiting(stop_on_failure) as over:
             over.result()
-        return self.stop()
+            return self.stop()
 
     def __enter__(self) -> Self:
         return self

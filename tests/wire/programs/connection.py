@@ -104,6 +104,12 @@ def ask_in_a_burst():
     send(id=call["id"], result=sum("result" in read() for _ in range(5000)))
 
 
+def ask_too_much_and_exit():
+    call = read()
+    requests = b"".join(line(id=n, method="wait", params=["x" * 200]) for n in range(10_000))
+    write(requests + line(id=call["id"], result="last"))
+
+
 def ask_and_never_read():
     call = read()
     for _ in range(10_000):
