@@ -8,11 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
 import exeunt
+from exeunt._keeper.protocol import Spawn
+from exeunt._keeper.stop import TreeStop
 from exeunt.interrupts import Cancelled, Token
 from support.owners import all_end, output_of, owner
 from support.programs import programs_of
@@ -299,3 +302,23 @@ def test_a_token_can_cancel_a_blocking_run_that_is_writing_its_input(monkeypatch
     monkeypatch.setattr("exeunt._system.posix.pipes.write", cancel_then_write)
     with pytest.raises(Cancelled):
         exeunt.sync.run(["wc"], input=bytes(1 << 24), token=token)
+
+
+def test_a_leftover_that_is_ended_but_never_seen_is_an_error():
+    """One that keeps starting itself anew can be a zombie at every look, and still be signalled."""
+    tree = Mock(status=0, usage=(None, None), empty=False, contained=True, describe=list)
+    stop = TreeStop(Spawn(argv=[], env={}, linger=0), tree, tuple, now=0)
+    stop.advance(0, reaped=True)
+    tree.empty = True
+    (ended,) = stop.advance(1, reaped=True)
+    assert (ended.rung, ended.stopped) == ("signal", []) and "a leftover was ended" in ended.error
+
+
+@pytest.mark.contained
+@pytest.mark.posix
+def test_a_leftovers_vast_command_is_cut():
+    script = "sh -c 'echo; sleep 40; :' \"$0\" & read line"
+    argv, pipes = ["sh", "-c", script, "x" * 100_000], {"stdin": exeunt.PIPE, "stdout": exeunt.PIPE}
+    with exeunt.sync.spawn(argv, **pipes, stop=exeunt.StopPlan(linger=0)) as child:
+        child.stdout.readline()
+    assert 4000 < max(len(each.command) for each in child.ending.stopped) < 4200

@@ -144,6 +144,21 @@ def test_a_signal_that_the_command_sends_its_group_at_birth_reaches_it_once():
             assert not process.stdout.read()
 
 
+@pytest.mark.linux
+@pytest.mark.parametrize(("send", "count"), [(os.kill, 6000), (os.killpg, 100)])
+def test_each_of_a_flood_of_queued_signals_arrives_once(send, count):
+    """At 10 ms for each, 6,000 would take longer than a test may."""
+    with started([*EXEUNT_RUN, "--", *program("count", count)], stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"up\n"
+        process.send_signal(signal.SIGRTMIN + 1)
+        assert int(process.stdout.readline()) == 0  # it is forwarding
+        for _ in range(count):
+            send(process.pid, signal.SIGRTMIN)
+        assert process.stdout.readline() == b"all\n"
+        process.send_signal(signal.SIGRTMIN + 1)  # goes through after any copy
+        assert int(process.stdout.readline()) == count
+
+
 def test_a_group_signal_that_ends_the_command_before_we_look_is_not_repeated(lab):
     server = lab.fixture("--cleanup", 0.5, "--evidence", "saved")
     argv = [*EXEUNT_RUN, "--", "sh", "-c", '"$@"; :', "sh", *server]

@@ -185,7 +185,12 @@ class TreeStop:
     def _ending(self, now: float) -> Ended:
         gave_up = self._rung == "kill" and not self.tree.empty
         survivors = self.tree.describe() if gave_up else []
-        unseen = gave_up and not survivors
+        had_to_end = self._rung in ("signal", "kill")
+        error = None
+        if gave_up and not survivors:
+            error = "some of its tree could be neither seen nor ended"
+        elif had_to_end and self._left_some and not self._stopped and self._requested != "force":
+            error = "a leftover was ended before it could be named"  # it kept starting itself anew
         if self.tree.empty:
             self._steps.append((now, "gone", 0))
         return Ended(
@@ -194,9 +199,9 @@ class TreeStop:
             requested=self._requested,
             contained=self.tree.contained and self.tree.empty,
             leftovers=list(self._leftovers.items()),
-            stopped=list(self._stopped.items()) if self._rung in ("signal", "kill") else [],
+            stopped=list(self._stopped.items()) if had_to_end else [],
             survivors=survivors,
             steps=self._steps,
             tail=self._tail(),
-            error="some of its tree could be neither seen nor ended" if unseen else None,
+            error=error,
         )

@@ -23,6 +23,7 @@ assert sys.platform != "win32"
 _HELPERS = (NAME, WITNESS)
 _STEPS = {ladder.REST: 1, ladder.READERS: 2, ladder.NESTED: 3}
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_LONGEST_COMMAND = 4096  # characters, so that a report on hundreds stays small
 _LOOK_SOONEST, _LOOK_LATEST = 0.01, 1.0
 
 
@@ -219,7 +220,11 @@ def reap(flags: int) -> tuple[list[tuple[int, int, resource.struct_rusage]], boo
 
 def describe(members: Iterable[Entry]) -> list[tuple[int, list[str]]]:
     """Pid and command of the living, without the helpers of a nested owner."""
-    return [(m.pid, m.command()) for m in members if not m.zombie and m.name not in _HELPERS]
+    living = (member for member in members if not member.zombie and member.name not in _HELPERS)
+    return [
+        (member.pid, "\0".join(member.command())[:_LONGEST_COMMAND].split("\0"))
+        for member in living
+    ]
 
 
 def send(members: Iterable[Entry], *signals: int) -> bool:

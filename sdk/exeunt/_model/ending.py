@@ -27,6 +27,7 @@ class Rung(StrEnum):
 class Process:
     pid: int
     command: str
+    """Its command line. On POSIX, what follows the first 4,096 characters is left out."""
 
     def __str__(self) -> str:
         return f"{self.pid} {printable(self.command)}"

@@ -41,3 +41,16 @@ def end_then_ask(owner, *argv):
             wrapper.terminate()
     print("modes", termios.tcgetattr(0)[3], flush=True)
     print("got", sys.stdin.readline())
+
+
+def count(expected):
+    """Says how many of one real-time signal it has had, whenever it gets the next."""
+    counted, asks = signal.SIGRTMIN, signal.SIGRTMIN + 1
+    signal.pthread_sigmask(signal.SIG_BLOCK, [counted, asks])
+    print("up", flush=True)
+    total = 0
+    while True:
+        if signal.sigwait([counted, asks]) == asks:
+            print(total, flush=True)
+        elif (total := total + 1) == int(expected):
+            print("all", flush=True)

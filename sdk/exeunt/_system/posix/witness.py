@@ -4,7 +4,7 @@ A signal does not say whether it was sent to one process or to many. If this pro
 too, it was sent to the group, or to all, and the command needs no second copy.
 
 It is fed to Python on stdin, so that a `pkill` of exeunt, which misses the command, misses it as
-well. It is born with the signals blocked, and is asked on descriptor 3, by a signal's number.
+well. It is born with the signals blocked, and is asked on descriptor 3, by signals' numbers.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -21,8 +21,13 @@ STRAGGLER = 0.01  # a service manager signals each process in turn
 seen: dict[int, list[float]] = {}
 
 
-def note(number: int, frame: object) -> None:
-    seen.setdefault(number, []).append(time.monotonic())
+def note(arrivals: int) -> None:
+    """Python calls a handler once for several signals, but writes a byte for each."""
+    try:
+        for number in os.read(arrivals, 1 << 16):
+            seen.setdefault(number, []).append(time.monotonic())
+    except BlockingIOError:
+        pass
 
 
 def has_seen(number: int) -> bool:
@@ -42,14 +47,20 @@ def main() -> None:
                 name.write(sys.argv[1])
         except OSError:
             pass
+    arrivals, wakeup = os.pipe()
+    for end in (arrivals, wakeup):
+        os.set_blocking(end, False)
+    _signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     for number in _signal.pthread_sigmask(_signal.SIG_BLOCK, []):
-        _signal.signal(number, note)
+        _signal.signal(number, lambda *_: note(arrivals))
     _signal.pthread_sigmask(_signal.SIG_SETMASK, [])
-    while asked := os.read(SOCKET, 1):
-        if not (answer := has_seen(asked[0])):
+    while asked := os.read(SOCKET, 4096):
+        if not all(answers := [*map(has_seen, asked)]):
             time.sleep(STRAGGLER)
-            answer = has_seen(asked[0])
-        os.write(SOCKET, b"y" if answer else b"n")
+            answers = [yes or has_seen(number) for yes, number in zip(answers, asked, strict=True)]
+        unsent = bytes(answers)
+        while unsent:
+            unsent = unsent[os.write(SOCKET, unsent) :]
 
 
 if __name__ == "__main__":

@@ -69,18 +69,17 @@ class Signals:
         except OSError:
             pass  # The signal has ended it already. Its workers are where it was.
         taken: list[tuple[int, bool]] = []
-        while len(taken) < _MOST_AT_ONCE:
-            try:
-                number = os.read(self.fd, 1)[0]
-            except BlockingIOError:
-                break
-            if number == _signal.SIGCHLD:
+        while came := self._read():
+            numbers = came.replace(bytes([_signal.SIGCHLD]), b"")
+            if numbers != came:
                 self._reap()
-                continue
-            if number == _signal.SIGCONT:
-                # We may be suspended with a Ctrl-Z in hand. To pass it on now would undo the `fg`.
-                taken = [each for each in taken if each[0] not in SUSPENDING]
-            taken.append((number, self._was_witnessed(number) and self._shares_our_group))
+            for number, witnessed in zip(numbers, self._witnessed(numbers), strict=True):
+                if number == _signal.SIGCONT:
+                    taken = [each for each in taken if each[0] not in SUSPENDING]
+                taken.append((number, witnessed and self._shares_our_group))
+            # We may have been suspended with a Ctrl-Z in hand. To pass it on would undo the `fg`.
+            if not any(number in SUSPENDING for number, _ in taken) or len(taken) > _MOST_AT_ONCE:
+                break
         return taken
 
     def close(self) -> None:
@@ -99,18 +98,30 @@ class Signals:
         except ChildProcessError:
             self._pid = 0
 
-    def _was_witnessed(self, number: int) -> bool:
-        if number == _signal.SIGCONT:  # the keeper knows whether the command needs it
-            return False
+    def _read(self) -> bytes:
         try:
-            self._witness.send(bytes([number]))
-            while self._pid and not pipes.wait(
-                {self._witness.fileno(): pipes.POLLIN}, time.monotonic() + 0.25
-            ):
-                os.kill(self._pid, _signal.SIGCONT)  # it may have been suspended with the group
-            return self._witness.recv(1) == b"y"
+            return os.read(self.fd, _MOST_AT_ONCE)
+        except BlockingIOError:
+            return b""
+
+    def _witnessed(self, numbers: bytes) -> list[bool]:
+        """Asks about all at once, because the witness takes its time before it says no."""
+        # The keeper knows whether the command needs a SIGCONT.
+        if not (asked := numbers.replace(bytes([_signal.SIGCONT]), b"")):
+            return [False] * len(numbers)
+        answers, fd = b"", self._witness.fileno()
+        try:
+            self._witness.sendall(asked)
+            while len(answers) < len(asked):
+                while self._pid and not pipes.wait({fd: pipes.POLLIN}, time.monotonic() + 0.25):
+                    os.kill(self._pid, _signal.SIGCONT)  # it may have been suspended with the group
+                if not (more := self._witness.recv(len(asked))):
+                    break
+                answers += more
         except OSError:  # it was killed
-            return False
+            pass
+        said = iter(answers)
+        return [number != _signal.SIGCONT and bool(next(said, 0)) for number in numbers]
 
 
 class Client:
