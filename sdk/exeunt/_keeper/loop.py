@@ -156,7 +156,8 @@ class Keeper(BaseKeeper):
             spawn, streams, fds.get("cwd"), fds.get("terminal"), self._owner_pid
         )
         missed = launch.signals_not_from(pid) if spawn.wrapped else []
-        self._outbox += encode(Started(pid=pid, keeper=os.getpid(), at=at, missed=missed))
+        started = Started(pid=pid, keeper=os.getpid(), group=group, at=at, missed=missed)
+        self._outbox += encode(started)
         self._terminal = PipeEnd(fds.pop("terminal", -1))
         kind = tree.Tree if tree.Tree.contained else tree.LooseTree
         self._tree = kind(pid, group, streams, spawn)

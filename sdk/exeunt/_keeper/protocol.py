@@ -109,6 +109,7 @@ class NotStarted(Message):
 class Started(Message):
     pid: int
     keeper: int = 0  # its pid, where it is a process
+    group: int = 0  # the process group that the program was born in
     at: float = 0  # just before the program's birth, by `time.monotonic()`
     missed: Sequence[int] = ()  # signals to the owner's group that may have come too soon for it
 

@@ -85,7 +85,7 @@ def wrap(
     # Whatever our group was sent before the command's birth, either we or the keeper saw it then.
     missed = {*link.started.missed, *signals.seen_before(link.started.at)}
     missed -= wrapper.SUSPENDING  # a second copy of one of these would undo an `fg`
-    for number, delivered in signals.take(link.pid):
+    for number, delivered in signals.take(link.pid, link.started.group):
         signal = Signal(number=number, delivered=delivered and number not in missed)
         _pass_on(link, signal, stdio, grace is not None)
     _follow(link, signals, client, eof, bounded=grace is not None, own=leftovers == "own")
@@ -124,7 +124,7 @@ def _follow(
         events = {fd: pipes.POLLIN for fd in (link.fileno(), signals.fd) if fd >= 0}
         ready = pipes.wait({**events, **client.events} if client else events)
         link.listen()
-        for number, delivered in signals.take(link.pid):
+        for number, delivered in signals.take(link.pid, link.started.group):
             _pass_on(link, Signal(number=number, delivered=delivered), client is not None, bounded)
         if client:
             client.note(ready)

@@ -35,5 +35,5 @@ def hear_ctrl_z_after_fg():
     signals = Signals([])
     for number in (signal.SIGTSTP, signal.SIGUSR1, signal.SIGCONT):
         signal.raise_signal(number)
-    print(*(signal.Signals(number).name for number, _ in signals.take(os.getpid())))
+    print(*(signal.Signals(number).name for number, _ in signals.take(os.getpid(), os.getpgrp())))
     signals.close()

@@ -33,7 +33,7 @@ class Signals:
 
     def __init__(self, passed: list[int]) -> None:
         self.ignored = [each for each in _FORWARDED if _signal.getsignal(each) == _signal.SIG_IGN]
-        self._shares_our_group = False
+        self._group = 0  # the command's, when we last saw it
         self.fd, _ = pipes.wake_on_child_signal()
         os.set_blocking(self.fd, False)
         self._first_seen: dict[int, float] = {}
@@ -62,12 +62,12 @@ class Signals:
     def seen_before(self, moment: float) -> list[int]:
         return [number for number, at in self._first_seen.copy().items() if at < moment]
 
-    def take(self, command: int) -> list[tuple[int, bool]]:
+    def take(self, command: int, born_in: int) -> list[tuple[int, bool]]:
         """Each signal that has come, and whether the `command` has had it too."""
         try:
-            self._shares_our_group = os.getpgid(command) == os.getpgrp()
-        except OSError:
-            pass  # The signal has ended it already. Its workers are where it was.
+            self._group = os.getpgid(command)
+        except OSError:  # The signal has ended it already. Its workers are where it was.
+            self._group = self._group or born_in
         taken: list[tuple[int, bool]] = []
         while came := self._read():
             numbers = came.replace(bytes([_signal.SIGCHLD]), b"")
@@ -76,7 +76,7 @@ class Signals:
             for number, witnessed in zip(numbers, self._witnessed(numbers), strict=True):
                 if number == _signal.SIGCONT:
                     taken = [each for each in taken if each[0] not in SUSPENDING]
-                taken.append((number, witnessed and self._shares_our_group))
+                taken.append((number, witnessed and self._group == os.getpgrp()))
             # We may have been suspended with a Ctrl-Z in hand. To pass it on would undo the `fg`.
             if not any(number in SUSPENDING for number, _ in taken) or len(taken) > _MOST_AT_ONCE:
                 break

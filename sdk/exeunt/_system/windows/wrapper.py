@@ -35,7 +35,7 @@ class Signals:
         """Any key that has come may have been too early for the command."""
         return list(ASK_TO_END)
 
-    def take(self, command: int) -> list[tuple[int, bool]]:
+    def take(self, command: int, born_in: int) -> list[tuple[int, bool]]:
         """The console gives each key to the command too."""
         return [(number, True) for number in self._keys.read()]
 
