@@ -136,7 +136,7 @@ class Child(BaseChild):
         look = in_thread(probe.missing)  # a server may not answer until its output has been read
         while not look.done():
             with suppress(TimeoutError):
-                self._wait_until(look.done, max(probe.pause, 0.001))
+                self._wait_until(look.done, 0.001)
         return look.result()
 
     def _succeeds(self) -> Future[bool]:
