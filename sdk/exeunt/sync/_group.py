@@ -10,7 +10,7 @@ from .._owner.group import BaseGroup, GroupEnding, M, Member
 from .._owner.options import Command, SpawnOptions
 from .._owner.threads import in_thread
 from ._child import Child
-from ._leave import leave
+from ._leave import Uninterrupted, leave
 from ._spawn import start
 
 
@@ -41,7 +41,9 @@ class Group(BaseGroup):
 
         With `stop_on_failure`, the first child that does not succeed stops the whole group.
         """
-        with self._waiting(stop_on_failure) as over:
+        with Uninterrupted():  # or a later wait would follow only some of the children
+            waiting = self._waiting(stop_on_failure)
+        with waiting as over:
             over.result()
             return self.stop()
 

@@ -1,5 +1,6 @@
 """What happens at a terminal: Ctrl-C, which signals the whole foreground group, and a hang-up."""
 
+import asyncio
 import contextlib
 import os
 import sys
@@ -61,7 +62,7 @@ class HangUp(Stimulus):
         if instance.subject.role == "service" and not trial.ended:
             now = workers()
             if before - now and (new := now - before):
-                await until(lambda: not new & workers(), deadline / 2)
+                await asyncio.sleep(deadline / 2)
                 if new & workers():  # unlike helpers, which come and go all the time
                     raise NotApplicable("it replaced its workers, so SIGHUP is its order to reload")
         return trial
