@@ -313,6 +313,7 @@ async def test_a_reply_that_is_ready_goes_out_before_the_block_closes_stdin():
 
     saved.clear()
     async with exeunt.spawn(argv, stdin=exeunt.PIPE, stdout=exeunt.PIPE) as child:
-        rpc.Connection(child, handlers={"save": save})
+        connection = rpc.Connection(child, handlers={"save": save})
         await saved.wait()
     assert child.exit.code == 7
+    await connection.stop()  # its reading ends some turns of the loop after the child
