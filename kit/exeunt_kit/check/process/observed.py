@@ -121,6 +121,8 @@ class ObservedProcess:
                 await self._child.ended()
                 while self._left():
                     await asyncio.sleep(_POLL)
+        if sys.platform == "win32":  # where the job lists them all, and a console may linger in it
+            return self._left()
         # The keeper knows whether any is left. A look can miss one that keeps starting itself anew.
         give_up_at = time.monotonic() + _LONGEST_SEARCH
         while not (left := self._left()) and not self._child.ending:
