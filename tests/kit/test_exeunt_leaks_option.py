@@ -88,7 +88,7 @@ def test_what_a_test_starts_through_a_wider_fixture_is_that_fixtures(suite):
 
 @pytest.mark.posix
 def test_a_fixtures_thread_and_the_handles_of_a_large_fixture_are_no_leak(suite):
-    faults = suite.run("busy_fixtures", "--exeunt-leaks", "-k", "not own_thread")
+    faults = suite.run("busy_fixtures", "--exeunt-leaks")
     assert {test: named(text) for test, text in faults.items()} == {
         "test_own_leak": [suite.pid("own")]
     }

@@ -210,7 +210,7 @@ async def test_releases_take_turns_until_they_hang(tmp_path, hung, at_once):
         held.remove(item)
 
     await quit_with(tmp_path, Resource("claims", find, release), step_timeout=0.3 if hung else 60)
-    assert (most, len(held)) == (at_once, hung)
+    assert (most, held) == (at_once, {f"{n:02}" for n in range(hung)})
 
 
 @on_a_loop

@@ -48,6 +48,15 @@ def test_a_wait_covers_the_children_of_a_group_that_joined_later(job):
     asyncio.run(main())
 
 
+def test_so_does_the_wait_of_a_blocking_group(lab):
+    with exeunt.sync.Group() as group:
+        group.spawn(lab.fixture())
+        with group._waiting(stop_on_failure=True) as over:  # as `wait` does, in another thread
+            failing = group.add(exeunt.sync.Group()).spawn(lab.fixture("--exit-code", 1))
+            over.result(30)
+            assert group.stop().cause is failing
+
+
 @pytest.mark.parametrize("discarded", ["child", "nested child", "nested group"])
 def test_a_failure_after_a_discard_stops_nobody(job, discarded):
     async def main():
